@@ -1,0 +1,1 @@
+"""Sensors that check each other."""

@@ -1,0 +1,5 @@
+import sys
+
+from motejury.cli import main
+
+sys.exit(main())

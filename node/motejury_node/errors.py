@@ -1,0 +1,5 @@
+"""The one kind of error that is shown without a traceback."""
+
+
+class UserError(ValueError):
+    """Bad input or a bad setting. The message names the cause and, where there is one, the remedy."""

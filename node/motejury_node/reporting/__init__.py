@@ -1,0 +1,1 @@
+"""Turns the stream of verdicts into the little that the sink needs."""

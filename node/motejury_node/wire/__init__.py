@@ -1,0 +1,1 @@
+"""What travels between gateways and the sink. docs/wire-format.md is the specification."""

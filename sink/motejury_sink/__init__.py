@@ -1,0 +1,1 @@
+"""The sink: gathers reports, groups them into incidents and serves them."""
