@@ -5,8 +5,8 @@ from urllib.parse import quote, unquote
 
 PREFIX = "motejury/v1"
 
-# Gateways write summaries, reports and status; the sink writes acks and directory.
-Stream = Literal["summaries", "reports", "status", "acks", "directory"]
+# Gateways write summaries, reports, status and verdicts; the sink writes acks and directory; sensors write readings.
+Stream = Literal["summaries", "reports", "status", "acks", "directory", "readings", "verdicts"]
 
 
 def topic_level(name: str) -> str:

@@ -1,0 +1,265 @@
+"""Reaching an MQTT broker: addresses, credentials, TLS, and staying connected."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import random
+import socket
+import ssl
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import unquote, urlsplit
+
+import aiomqtt
+
+from motejury_node.errors import UserError
+
+DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
+MAX_UNSENT_MESSAGES = 20_000
+_FIRST_WAIT, _LONGEST_WAIT = 0.1, 15.0
+_REMINDER_SECONDS = 600
+
+MessageHandler = Callable[[str, bytes, bool], None]
+
+log = logging.getLogger("motejury.mqtt")
+# paho logs each failure in its own words; stay_connected says it once, with the broker's address.
+_unheard = logging.Logger("motejury.paho", logging.CRITICAL)
+
+
+@dataclass(frozen=True)
+class Broker:
+    """Where a broker is and how to log in. Its text form holds no secret."""
+
+    scheme: str
+    host: str
+    port: int
+    path: str = ""
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    tls: ssl.SSLContext | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def from_url(
+        cls,
+        url: str,
+        *,
+        username: str | None = None,
+        password_file: Path | None = None,
+        ca_file: Path | None = None,
+        cert_file: Path | None = None,
+        key_file: Path | None = None,
+        environment: str = "MOTEJURY_BROKER",
+    ) -> Self:
+        """Whatever is not given comes from `environment` + `_USERNAME`, `_PASSWORD`, `_CA_FILE` and so on."""
+
+        def variable(name: str) -> str | None:
+            return os.environ.get(f"{environment}_{name}") or None
+
+        try:
+            parts = urlsplit(url.strip())
+            port = DEFAULT_PORTS[parts.scheme] if parts.port is None else parts.port
+            host = (parts.hostname or "").encode("idna").decode()
+        except (KeyError, ValueError):
+            host = ""
+        if not host or not port or "@" in parts.path + parts.query + parts.fragment:
+            shown = "…@" + url.rpartition("@")[2] if "@" in url else url
+            raise UserError(f"broker address {shown!r} should read mqtt://host:port, or mqtts, ws or wss")
+
+        username = unquote(parts.username or "") or username or variable("USERNAME")
+        password = unquote(parts.password or "") or variable("PASSWORD")
+        if not password and (file := password_file or variable("PASSWORD_FILE")):
+            try:
+                password = Path(file).read_text(encoding="utf-8-sig").rstrip("\r\n")
+            except (OSError, UnicodeDecodeError) as error:
+                cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+                raise UserError(f"cannot read the broker's password from {file}: {cause}") from None
+        if password and not username:
+            raise UserError(f"the broker's password needs a user name: set {environment}_USERNAME")
+
+        files = ca_file or variable("CA_FILE"), cert_file or variable("CERT_FILE"), key_file or variable("KEY_FILE")
+        is_secure = parts.scheme in ("mqtts", "wss")
+        if any(files) and not is_secure:
+            raise UserError(f"certificates are given, but {parts.scheme}:// does not use TLS: write {parts.scheme}s://")
+        path = f"{parts.path}?{parts.query}" if parts.query else parts.path
+        return cls(parts.scheme, host, port, path, username, password, _tls_context(*files) if is_secure else None)
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{host}:{self.port}"
+
+
+def _tls_context(
+    ca_file: Path | str | None, cert_file: Path | str | None, key_file: Path | str | None
+) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise UserError(f"cannot load the CA certificate {ca_file}: {error.strerror}") from None
+    if key_file and not cert_file:
+        raise UserError(f"the client key {key_file} needs its certificate too")
+    if cert_file:
+        try:
+            # With no password at all, OpenSSL would wait at the terminal for one.
+            context.load_cert_chain(cert_file, key_file, password="")
+        except OSError as error:
+            raise UserError(f"cannot load the client certificate {cert_file} and its key: {error.strerror}") from None
+    return context
+
+
+class Client(aiomqtt.Client):
+    """aiomqtt's client, with publishing that does not cost a turn of the event loop for each message."""
+
+    _unsent = 0
+
+    def send(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False) -> bool:
+        """Publish without waiting. False if the connection is gone or too far behind."""
+        if not self._client.want_write():
+            self._unsent = 0
+        elif self._unsent >= MAX_UNSENT_MESSAGES:
+            return False
+        self._unsent += 1
+        return not self._client.publish(topic, payload, qos, retain).rc
+
+    async def drain(self) -> None:
+        """Wait until all that was sent is on the socket, or the connection is gone."""
+        while self._client.want_write() and not self._disconnected.done():
+            await asyncio.sleep(0.001)
+
+    async def listen(self, filters: Iterable[str], qos: int = 1) -> None:
+        for topic_filter in filters:
+            (granted,) = await self.subscribe(topic_filter, qos)
+            if getattr(granted, "is_failure", False):
+                log.warning("the broker refuses a subscription to %s: check its access rules", topic_filter)
+
+    async def until_lost(self) -> None:
+        """Raises MqttError when the connection ends. For clients that were given `on_message`."""
+        async for _ in self.messages:
+            pass
+
+    async def __aenter__(self) -> Self:
+        try:
+            return await super().__aenter__()
+        except BaseException:
+            # aiomqtt leaves the socket open, and watched by the loop, when the broker never answers.
+            self._client._sock_close()
+            self._forget_failure()
+            raise
+
+    async def __aexit__(self, *failure: Any) -> None:
+        # A failure to say goodbye must not replace the reason for leaving, such as a cancellation.
+        with contextlib.suppress(aiomqtt.MqttError, OSError):
+            await super().__aexit__(*failure)
+        self._client._sock_close()
+        self._forget_failure()
+
+    def _forget_failure(self) -> None:
+        """Keep asyncio from printing a traceback for a failure that nobody was waiting on."""
+        if self._disconnected.done() and not self._disconnected.cancelled():
+            self._disconnected.exception()
+
+    def _on_socket_open(self, client: Any, userdata: Any, sock: Any) -> None:
+        # aiomqtt's own socket_options skip WebSocket connections.
+        getattr(sock, "_socket", sock).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        super()._on_socket_open(client, userdata, sock)
+
+
+def _client(broker: Broker, identifier: str | None, will: aiomqtt.Will | None, handle: MessageHandler | None) -> Client:
+    class Unqueued(asyncio.Queue[aiomqtt.Message]):
+        """Handling each message as it is read leaves any backlog with the broker, which bounds it."""
+
+        def put_nowait(self, message: aiomqtt.Message) -> None:
+            assert handle
+            handle(message.topic.value, message.payload, message.retain)
+
+    is_websocket = broker.scheme in ("ws", "wss")
+    return Client(
+        broker.host,
+        broker.port,
+        username=broker.username,
+        password=broker.password,
+        identifier=identifier or f"motejury{os.urandom(7).hex()}",
+        will=will,
+        keepalive=30,
+        logger=_unheard,
+        queue_type=Unqueued if handle else None,
+        tls_context=broker.tls,
+        transport="websockets" if is_websocket else "tcp",
+        websocket_path=(broker.path or "/mqtt") if is_websocket else None,
+    )
+
+
+def _trouble(broker: Broker, error: BaseException, was_connected: bool) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if was_connected:
+        return f"lost the broker at {broker}"
+    cause = str(error)
+    if "authorized" in cause or "password" in cause:
+        cause = f"it refuses the login of {broker.username}" if broker.username else "it wants a user name and password"
+    elif "CERTIFICATE_VERIFY_FAILED" in cause:
+        cause = f"its certificate is not trusted; a private CA needs ca_file ({cause})"
+    elif "Operation timed out" in cause:
+        cause = "it does not answer; check the port, whether it wants TLS, and any client certificate"
+    return f"cannot connect to the broker at {broker}: {cause}"
+
+
+@contextlib.asynccontextmanager
+async def connect(
+    broker: Broker,
+    *,
+    identifier: str | None = None,
+    will: aiomqtt.Will | None = None,
+    on_message: MessageHandler | None = None,
+) -> AsyncIterator[Client]:
+    """One connection. Raises BrokerError, naming the cause, if it cannot be made or is lost."""
+    was_connected = False
+    trouble = None
+    try:
+        async with _client(broker, identifier, will, on_message) as client:
+            was_connected = True
+            yield client
+    except* aiomqtt.MqttError as errors:
+        trouble = _trouble(broker, errors, was_connected)
+    if trouble:
+        raise BrokerError(trouble)
+
+
+class BrokerError(UserError):
+    """The broker cannot be reached."""
+
+
+async def stay_connected(
+    broker: Broker,
+    session: Callable[[Client], Awaitable[None]],
+    *,
+    identifier: str | None = None,
+    will: aiomqtt.Will | None = None,
+    on_message: MessageHandler | None = None,
+    on_lost: Callable[[], None] | None = None,
+) -> None:
+    """Run `session` on each connection until it returns. `on_lost` is called after every failure."""
+    wait = _FIRST_WAIT
+    said, said_at = "", 0.0
+    while True:
+        began = time.monotonic()
+        try:
+            async with connect(broker, identifier=identifier, will=will, on_message=on_message) as client:
+                log.info("connected to the broker at %s", broker)
+                said = ""
+                await session(client)
+                return
+        except BrokerError as error:
+            if str(error) != said or began - said_at > _REMINDER_SECONDS:
+                said, said_at = str(error), began
+                log.warning("%s; will keep trying", error)
+        if on_lost:
+            on_lost()
+        if time.monotonic() - began > _LONGEST_WAIT:
+            wait = _FIRST_WAIT
+        # Jitter keeps a fleet from returning all at once.
+        await asyncio.sleep(wait * random.uniform(0.5, 1))
+        wait = min(wait * 1.6, _LONGEST_WAIT)
