@@ -1,0 +1,207 @@
+"""Turns verdicts into what the sink needs: a report for each change, and digests of the readings between.
+
+The output follows from the stream of verdicts alone, never from a clock or from how the stream is cut into
+calls. That is why an agent that replays a file, however often it is restarted, sends what `scan` writes.
+"""
+
+import json
+import math
+from typing import Final
+
+from motejury_node.detector.records import ERROR, EVENT, NORMAL, SILENT, SPIKE, UNCHECKED, Verdict
+from motejury_node.errors import UserError
+from motejury_node.reporting.settings import ReportSettings
+from motejury_node.reporting.track import RECENT, Track, bounded, rounded
+from motejury_node.wire.messages import Digest, Report
+
+SNAPSHOT_VERSION: Final = 1
+LIMIT: Final = "limit"
+MAX_WITNESSES: Final = 8
+MAX_REASON: Final = 1000
+# A new kind within one error is reported once it has held this long, and each later one must hold longer.
+FIRST_PATIENCE: Final = 4
+PATIENCE_GROWTH: Final = 8
+
+
+class Reporter:
+    def __init__(self, settings: ReportSettings | None = None) -> None:
+        settings = settings or ReportSettings()
+        self._limits = settings.limits
+        self._interval = float(settings.digest_interval or 0.0)
+        self._every_reading = settings.every_reading
+        self._tracks: dict[str, dict[str, Track]] = {}
+        self._reports: list[Report] = []
+        self._digests: list[Digest] = []
+
+    def add(self, verdicts: list[Verdict]) -> None:
+        for verdict in verdicts:
+            if verdict.late:
+                continue
+            track = self._track(verdict.node, verdict.channel)
+            if verdict.label == NORMAL and track.label == NORMAL and not track.has_limit:
+                track.remember(verdict)
+                self._digest(track, verdict)
+            elif verdict.kind == SILENT:
+                self._fall_silent(track, verdict)
+            else:
+                self._follow(track, verdict)
+
+    def finish(self) -> None:
+        """Close every open digest, at the end of a recording."""
+        for channels in self._tracks.values():
+            for track in channels.values():
+                self._close_digest(track)
+
+    def take_reports(self) -> list[Report]:
+        reports, self._reports = self._reports, []
+        return reports
+
+    def take_digests(self) -> list[Digest]:
+        digests, self._digests = self._digests, []
+        return digests
+
+    def retire(self, node: str) -> None:
+        for track in self._tracks.pop(node, {}).values():
+            self._close_digest(track)
+
+    def assume(self, node: str, channel: str, label: str, kind: str) -> None:
+        """Take this as the series' last report, as when the outbox is newer than the restored snapshot."""
+        track = self._track(node, channel)
+        track.label = label
+        track.kind = kind
+        track.past_limit = kind == LIMIT
+        track.patience = max(track.patience, FIRST_PATIENCE)
+
+    def snapshot(self) -> bytes:
+        """Everything but the reports and digests that wait to be taken."""
+        tracks = [[t.node, t.channel, t.state()] for channels in self._tracks.values() for t in channels.values()]
+        return json.dumps({"version": SNAPSHOT_VERSION, "tracks": tracks}, separators=(",", ":")).encode()
+
+    @staticmethod
+    def restore(snapshot: bytes, settings: ReportSettings | None = None) -> "Reporter":
+        reporter = Reporter(settings)
+        try:
+            state = json.loads(snapshot)
+            version = state["version"]
+            if version == SNAPSHOT_VERSION:
+                for node, channel, track in state["tracks"]:
+                    reporter._track(node, channel).load(track)
+                return reporter
+        except (ValueError, TypeError, LookupError) as error:
+            raise UserError(f"the reporter's saved state is damaged: {error}") from None
+        raise UserError(f"the reporter's saved state has version {version}; this program reads {SNAPSHOT_VERSION}")
+
+    def _track(self, node: str, channel: str) -> Track:
+        channels = self._tracks.get(node)
+        if channels is None:
+            channels = self._tracks[node] = {}
+        track = channels.get(channel)
+        if track is None:
+            track = channels[channel] = Track(node, channel, self._limits.get(channel))
+        return track
+
+    def _fall_silent(self, track: Track, verdict: Verdict) -> None:
+        if track.kind != SILENT:
+            self._close_digest(track)
+            self._report(track, verdict, ERROR, SILENT, verdict.reason)
+            track.age = 0
+
+    def _follow(self, track: Track, verdict: Verdict) -> None:
+        track.remember(verdict)
+        label, kind, reason = verdict.label, verdict.kind, verdict.reason
+        if track.has_limit and label != ERROR and track.check_limit(verdict.value):
+            label, kind = EVENT, LIMIT
+        if self._is_news(track, label, kind):
+            if kind == LIMIT:
+                reason = _limit_reason(track, verdict.value)
+            self._report(track, verdict, label, kind, reason)
+        self._trace_course(track, verdict)
+
+    def _is_news(self, track: Track, label: str, kind: str) -> bool:
+        if label != track.label or track.kind == SILENT:
+            track.patience = FIRST_PATIENCE
+            track.other_kind_run = 0
+            return not (label == UNCHECKED and track.label == NORMAL)
+        if kind == track.kind:
+            track.other_kind_run = 0
+            return False
+        if label != ERROR:
+            return True
+        track.other_kind_run = track.other_kind_run + 1 if kind == track.other_kind else 1
+        track.other_kind = kind
+        if track.other_kind_run < track.patience:
+            return False
+        track.patience *= PATIENCE_GROWTH
+        return True
+
+    def _report(self, track: Track, verdict: Verdict, label: str, kind: str, reason: str) -> None:
+        track.label = label
+        track.kind = kind
+        witnesses = [(node, rounded(value)) for node, value in verdict.witnesses if math.isfinite(value)]
+        self._reports.append(
+            Report(
+                verdict.time,
+                track.node,
+                track.channel,
+                label,  # type: ignore[arg-type]
+                kind,  # type: ignore[arg-type]
+                bounded(verdict.value) if math.isfinite(verdict.value) else None,
+                rounded(verdict.estimate) if math.isfinite(verdict.estimate) else None,
+                round(verdict.score, 3),
+                reason[:MAX_REASON],
+                track.take_samples(),
+                tuple(witnesses[:MAX_WITNESSES]),
+            )
+        )
+
+    def _trace_course(self, track: Track, verdict: Verdict) -> None:
+        """Digest the reading. An event or lasting error gets digests of its own, short ones at first."""
+        is_episode = track.label == EVENT or (track.label == ERROR and track.kind != SPIKE)
+        if is_episode != (track.age > 0):
+            self._close_digest(track)
+            track.baseline = track.recent[track.oldest].value
+        self._digest(track, verdict)
+        track.age = track.age + 1 if is_episode else 0
+        if is_episode:
+            if track.peak is None or abs(verdict.value - track.baseline) > abs(track.peak.value - track.baseline):
+                track.peak = verdict
+            if track.age in (4, 8, 16, 32):
+                self._close_digest(track)
+
+    def _digest(self, track: Track, verdict: Verdict) -> None:
+        value = verdict.value
+        if track.count == 0 or verdict.time >= track.due or verdict.time < track.end:
+            self._close_digest(track)
+            self._open_digest(track, verdict)
+        elif value < track.least:
+            track.least = value
+        elif value > track.greatest:
+            track.greatest = value
+        track.count += 1
+        track.end = verdict.time
+        track.total += value
+        if verdict.estimate != value and not math.isnan(verdict.estimate):
+            track.correction += verdict.estimate - value
+        # A new sensor shows at the sink at once, and again when its pace is known.
+        if track.due == math.inf and (self._every_reading or len(track.recent) in (1, RECENT)):
+            self._close_digest(track)
+
+    def _open_digest(self, track: Track, verdict: Verdict) -> None:
+        track.start = verdict.time
+        track.least = track.greatest = verdict.value
+        track.total = track.correction = 0.0
+        if self._every_reading or len(track.recent) < (2 if self._interval else RECENT):
+            track.due = math.inf
+        else:
+            interval = self._interval or track.usual_interval()
+            track.due = (math.floor(verdict.time / interval) + 1) * interval
+
+    def _close_digest(self, track: Track) -> None:
+        if track.count:
+            self._digests.append(track.take_digest())
+
+
+def _limit_reason(track: Track, value: float) -> str:
+    is_low = value - track.low < track.high - value
+    side = ("below" if is_low else "above") if track.inside_run == 0 else "still near"
+    return f"{value:g} is {side} the limit of {track.low if is_low else track.high:g}"

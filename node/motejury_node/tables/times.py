@@ -1,0 +1,179 @@
+"""Time stamps as people write them, to and from Unix seconds."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+from motejury_node.errors import UserError
+
+DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
+EARLIEST, LATEST = -2.2e9, 7.2e9  # the years 1900 to 2198, which the wire carries
+
+_EPOCH = datetime(1970, 1, 1)
+_EXCEL_EPOCH = datetime(1899, 12, 30)
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_MONTHS = ("january february march april may june july august september october november december").split()  # noqa: SIM905
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE]\+?\d+)?")
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?")
+_SPELLED = re.compile(
+    r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?
+    (?P<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?P<mark>[-/. ])\s*(?P<b>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+
+    (?P<c>\d{1,4})
+    (?:(?:[t_]|,?\s+(?:at\s+)?)(?P<hour>\d{1,2})(?:[:.h-]?(?P<minute>\d\d)(?:[:.-]?(?P<second>\d\d(?:[.,]\d+)?))?)?
+    \s*(?P<half>[ap]\.?m\.?)?)?
+    \s*(?P<zone>(?:z|utc|gmt)?(?:[-+]\d\d?(?::?\d\d)?)?)\s*(?P<zone_name>[a-z]{3,5})?""",
+    re.VERBOSE,
+)
+_OFFSET = re.compile(r"(?:z|utc|gmt)?(?:([-+])(\d\d?):?(\d\d)?)?", re.IGNORECASE)
+
+
+class AmbiguousDateError(UserError):
+    """A date such as 01/02/2024, before any other has shown which number is the day."""
+
+
+def iso_time(seconds: float) -> str:
+    """ISO 8601 in UTC, with a fraction only where there is one."""
+    text = (_EPOCH + timedelta(0, seconds)).isoformat()
+    return text.removesuffix("000") + "Z"
+
+
+def looks_like_time(text: str) -> bool:
+    return _SPELLED.fullmatch(text.strip().lower()) is not None
+
+
+def find_zone(name: str) -> tzinfo:
+    """By its IANA name, or as an offset such as +02:00."""
+    try:
+        if offset := _OFFSET.fullmatch(name):
+            shift = timedelta(hours=int(offset[2] or 0), minutes=int(offset[3] or 0))
+            return timezone(-shift if offset[1] == "-" else shift)
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise UserError(f"unknown time zone {name!r}: give a name such as Europe/Paris, or +02:00") from None
+
+
+class TimeParser:
+    """Reads one column or stream. A time with no offset is in `timezone`, or else in UTC.
+
+    `time_format` is `s`, `ms`, `us` or `ns` since 1970, `excel` for a spreadsheet's day numbers, or a strptime
+    pattern. Without a `date_order`, the first date that can only be read one way settles it.
+    """
+
+    def __init__(
+        self, timezone: str | None = None, date_order: str | None = None, time_format: str | None = None
+    ) -> None:
+        if date_order not in (None, DAY_FIRST, MONTH_FIRST):
+            raise UserError(f"the date order must be {DAY_FIRST} or {MONTH_FIRST}, not {date_order!r}")
+        if time_format and "%" not in time_format and time_format not in (*_TICKS_PER_SECOND, "excel"):
+            raise UserError(f"unknown time format {time_format!r}: give s, ms, us, ns, excel or a pattern like %Y%m%d")
+        self.zone = find_zone(timezone) if timezone else None
+        self.date_order = date_order
+        self.time_format = time_format
+        self.assumed_utc = False
+        # For local times in the hour that daylight saving repeats: from the first passing to the second.
+        self.second_passing: dict[float, float] = {}
+
+    def parse(self, text: str) -> float:
+        text = text.strip()
+        try:
+            seconds = self._parse(text)
+        except UserError:
+            raise
+        except (ValueError, OverflowError):
+            if not text:
+                raise UserError("the time is missing") from None
+            order = f" ({self.date_order}, as the other dates are)" if self.date_order else ""
+            raise UserError(f"cannot read {text[:60]!r} as a time{order}; --time-format gives a pattern") from None
+        if not EARLIEST <= seconds <= LATEST:
+            raise UserError(f"the time {text[:60]!r} is outside the years 1901 to 2197")
+        return seconds
+
+    def settle_date_order(self, texts: Iterable[str]) -> bool:
+        """Look ahead for a date that can only be read one way."""
+        for text in texts:
+            try:
+                self.parse(text)
+            except UserError:
+                continue
+            if self.date_order:
+                return True
+        return False
+
+    def _parse(self, text: str) -> float:
+        if self.time_format and "%" in self.time_format:
+            return self._seconds(datetime.strptime(text, self.time_format))
+        if text[4:5] != "-" and _NUMBER.fullmatch(text):
+            return self._from_number(text.replace(",", "."))
+        try:
+            # It would take the dots of 12.30 for a fraction of an hour.
+            moment = datetime.fromisoformat(text) if text[13:14] != "." else self._from_spelling(text)
+        except ValueError:
+            moment = self._from_spelling(text)
+        return self._seconds(moment)
+
+    def _from_number(self, text: str) -> float:
+        if self.time_format == "excel":
+            return self._seconds(_EXCEL_EPOCH + timedelta(milliseconds=round(float(text) * 86_400_000)))
+        if not self.time_format and _COMPACT.fullmatch(text):
+            return self._seconds(datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}"))
+        number = int(text) if text.isdecimal() else float(text)
+        if self.time_format:
+            return number / _TICKS_PER_SECOND[self.time_format]
+        return number / (1 if number < 1e11 else 10**3 if number < 1e14 else 10**6 if number < 1e17 else 10**9)
+
+    def _from_spelling(self, text: str) -> datetime:
+        parts = _SPELLED.fullmatch(text.lower())
+        if not parts:
+            raise ValueError(text)
+        year, month, day = self._date(parts["a"], parts["b"], parts["c"], parts["mark"], text)
+        hour, minute = int(parts["hour"] or 0), int(parts["minute"] or 0)
+        second = float((parts["second"] or "0").replace(",", "."))
+        if (hour, minute, second) > (24, 0, 0) or minute > 59 or second >= 61 or (parts["half"] and hour > 12):
+            raise ValueError(text)
+        if parts["half"]:
+            hour = hour % 12 + (12 if parts["half"][0] == "p" else 0)
+        if parts["zone_name"] and not parts["zone"] and not self.zone:
+            raise UserError(f"the zone in {text!r} has several meanings; name it, as in --timezone Europe/Paris")
+        zone = find_zone(parts["zone"]) if parts["zone"] else None
+        return datetime(year, month, day, tzinfo=zone) + timedelta(hours=hour, minutes=minute, seconds=second)
+
+    def _date(self, a: str, b: str, c: str, mark: str, text: str) -> tuple[int, int, int]:
+        if a.isdecimal() and len(a) == 4:
+            return int(a), _month(b), int(c)
+        if len(c) not in (2, 4):
+            raise ValueError(text)
+        year = int(c) if len(c) == 4 else int(c) + (2000 if int(c) < 69 else 1900)
+        if a.isalpha():
+            return year, _month(a), int(b)
+        if b.isalpha():
+            return year, _month(b), int(a)
+        first, second = int(a), int(b)
+        if self.date_order is None and len(c) == 2 and mark == "-":
+            raise UserError(f"{text!r} could start with the year, month or day; give --date-order or --time-format")
+        if self.date_order is None and first != second:
+            if first > 12 or second > 12:
+                self.date_order = DAY_FIRST if first > 12 else MONTH_FIRST
+            elif mark != ".":  # dates with dots start with the day
+                raise AmbiguousDateError(
+                    f"{text!r} could have the day or the month first; give --date-order {DAY_FIRST} or {MONTH_FIRST}"
+                )
+        return (year, first, second) if self.date_order == MONTH_FIRST else (year, second, first)
+
+    def _seconds(self, moment: datetime) -> float:
+        if moment.tzinfo:
+            return moment.timestamp()
+        if self.zone is None:
+            self.assumed_utc = True
+            return (moment - _EPOCH).total_seconds()
+        first = moment.replace(tzinfo=self.zone).timestamp()
+        second = moment.replace(tzinfo=self.zone, fold=1).timestamp()
+        if second > first:
+            self.second_passing[first] = second
+        return first
+
+
+def _month(text: str) -> int:
+    if text.isdecimal():
+        return int(text)
+    return [name.startswith(text) for name in _MONTHS].index(True) + 1
