@@ -1,0 +1,190 @@
+"""Things that go wrong with sensors: they change `values` and leave `clean` alone."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from motejury_node.errors import UserError
+from motejury_simulator.worlds.choices import between, either_sign, pick, require_known
+from motejury_simulator.worlds.events import plant_random_event
+from motejury_simulator.worlds.fault_shapes import SHAPES, Victim
+from motejury_simulator.worlds.recording import KINDS, Episode, Indices, Recording, Truth
+from motejury_simulator.worlds.survey import Survey
+
+SINGLE_FAULT_SHAPES = tuple(SHAPES)
+COMBINED_WEIGHTS = {"several": 0.5, "frozen_network": 0.08, "during_event": 0.6}
+FAULT_SHAPES = (*SHAPES, *COMBINED_WEIGHTS)
+WHOLE_NODE = ("spike", "stuck", "code", "battery", "noise")  # these often strike every channel of a node
+UNLIKE_EVENTS = ("spike", "burst", "stuck", "stuck_at", "noise", "code")  # recognisable even on every node at once
+MARGIN = 8  # sound steps kept between two faults of a series
+
+
+def plant_faults(
+    recording: Recording, seed: int = 0, *, rate: float = 1.0, share: float = 1.0, shapes: Sequence[str] = FAULT_SHAPES
+) -> list[Episode]:
+    """Plant about `rate` faults for every 1,000 steps of each series, on a `share` of the nodes."""
+    require_known("fault shape", shapes, FAULT_SHAPES)
+    if not (0 <= rate < math.inf and 0 <= share <= 1):
+        raise UserError("The fault rate must be zero or more, and the share of nodes between 0 and 1.")
+    rng, survey, already = np.random.default_rng([seed, 6]), Survey(recording), len(recording.episodes)
+    frail = rng.permutation(len(recording.nodes))[: math.ceil(share * len(recording.nodes))]
+    saboteur = _Saboteur(survey, rng, frail, [shape for shape in shapes if shape in SHAPES] or list(SHAPES))
+    weights = [
+        SHAPES[shape].weight if shape in SHAPES else COMBINED_WEIGHTS[shape] * survey.wide_share**2 for shape in shapes
+    ]
+    wanted = math.ceil(rate * recording.steps * len(frail) * len(recording.channels) / 1000) if shapes else 0
+    for _ in range(3 * wanted):  # a try fails if its place is taken
+        if len(recording.episodes) - already >= wanted:
+            break
+        saboteur.strike(pick(rng, shapes, weights))
+    return [episode for episode in recording.episodes[already:] if episode.truth == Truth.ERROR]
+
+
+def plant_fault(
+    recording: Recording,
+    shape: str,
+    node: int,
+    start: int,
+    length: int,
+    *,
+    channel: int = 0,
+    size: float | None = None,
+    seed: int = 0,
+) -> Episode:
+    """Plant one fault. `size` is in the channel's unit, and blatant by default."""
+    require_known("fault shape", [shape], SINGLE_FAULT_SHAPES)
+    survey = Survey(recording)
+    survey.require_inside(node, [channel], start, length)
+    if size is None:
+        scale = survey.scale(channel, node)
+        size = max(5 * _smallest_size(survey, shape, channel, node, start), 10 * scale.spread, 2 * scale.swing)
+    episode = _plant(survey, np.random.default_rng([seed, 7]), shape, channel, node, start, length, size, varied=False)
+    if episode is None:
+        raise UserError(f"{recording.nodes[node]} has no reading that a {shape} fault from step {start} would change.")
+    return episode
+
+
+class _Saboteur:
+    """Draws where, when and how badly."""
+
+    def __init__(self, survey: Survey, rng: Generator, frail: Indices, shapes: list[str]) -> None:
+        self._survey, self._recording, self._rng, self._frail, self._shapes = (
+            survey,
+            survey.recording,
+            rng,
+            frail,
+            shapes,
+        )
+        self._weights = [SHAPES[shape].weight for shape in shapes]
+
+    def strike(self, shape: str) -> None:
+        rng, recording = self._rng, self._recording
+        channel, node = int(rng.integers(len(recording.channels))), int(self._frail[rng.integers(len(self._frail))])
+        earliest = int(self._survey.ready[channel, node])
+        if earliest >= recording.steps:
+            return
+        start = int(rng.integers(earliest, recording.steps))
+        if shape == "several":
+            self._several(channel, start)
+        elif shape == "frozen_network":
+            self._freeze(start)
+        elif shape == "during_event":
+            self._during_event()
+        else:
+            length = self._length(shape)
+            whole_node = shape in WHOLE_NODE and rng.random() < 0.25
+            for struck in range(len(recording.channels)) if whole_node else [channel]:
+                self._try(shape, struck, node, start, length)
+
+    def _several(self, channel: int, start: int) -> None:
+        rng, alike, shape = self._rng, self._rng.random() < 0.65, self._shape()
+        most = 1.0 if alike and shape in UNLIKE_EVENTS else 0.35
+        count = max(2, round(rng.uniform(0.1, most) * len(self._recording.nodes)))
+        length, stagger = min(self._length(shape), 300), pick(rng, (1, 1, 4, 30))
+        for node in rng.permutation(self._frail)[:count].tolist():
+            if not alike:
+                shape = self._shape()
+                length = self._length(shape)
+            self._try(shape, channel, node, start + int(rng.integers(stagger)), length)
+
+    def _freeze(self, start: int) -> None:
+        length = int(between(self._rng, 15, 200))
+        for channel in range(len(self._recording.channels)):
+            for node in self._frail.tolist():
+                self._try("stuck", channel, node, start, length)
+
+    def _during_event(self) -> None:
+        rng = self._rng
+        events = [episode for episode in self._recording.episodes if episode.truth == Truth.EVENT]
+        event = pick(rng, events) if events else plant_random_event(self._survey, rng, "local")
+        if event and len(nodes := np.intersect1d(event.nodes, self._frail)):
+            shape = self._shape()
+            start = int(rng.integers(event.start - 5, (event.start + event.stop) // 2 + 1))
+            self._try(shape, pick(rng, event.channels), int(rng.choice(nodes)), start, self._length(shape))
+
+    def _shape(self) -> str:
+        return pick(self._rng, self._shapes, self._weights)
+
+    def _length(self, shape: str) -> int:
+        if self._rng.random() < SHAPES[shape].lasting:
+            return self._recording.steps
+        return int(between(self._rng, *SHAPES[shape].lengths))
+
+    def _try(self, shape: str, channel: int, node: int, start: int, length: int) -> None:
+        survey, rng = self._survey, self._rng
+        if not survey.ready[channel, node] <= start <= self._recording.steps - SHAPES[shape].lengths[0]:
+            return
+        around = self._recording.truth[channel, max(start - MARGIN, 0) : start + length + MARGIN, node]
+        if ((around == Truth.ERROR) | (around == Truth.IGNORE)).any():
+            return
+        scale, smallest = survey.scale(channel, node), _smallest_size(survey, shape, channel, node, start)
+        largest = pick(rng, (4 * smallest, 15 * scale.spread, 6 * scale.swing, 30 * scale.swing), (3, 3, 3, 1))
+        size = between(rng, smallest, max(largest, 2 * smallest)) * either_sign(rng)
+        _plant(survey, rng, shape, channel, node, start, length, size, varied=True)
+
+
+def _smallest_size(survey: Survey, shape: str, channel: int, node: int, start: int) -> float:
+    by_step = SHAPES[shape].steps * survey.step_near(channel, node, start)
+    return max(by_step, SHAPES[shape].spreads * survey.scale(channel, node).spread)
+
+
+def _plant(
+    survey: Survey,
+    rng: Generator,
+    shape: str,
+    channel: int,
+    node: int,
+    start: int,
+    length: int,
+    size: float,
+    varied: bool,
+) -> Episode | None:
+    """None if no reading would change."""
+    recording, scale = survey.recording, survey.scale(channel, node)
+    series = recording.clean[channel, :, node]
+    steps = start + np.flatnonzero(~np.isnan(series[start : start + length]))
+    if not len(steps):
+        return None
+    earlier = series[:start][~np.isnan(series[:start])]
+    clean = series[steps]
+    victim = Victim(rng, clean, float(earlier[-1] if len(earlier) else clean[0]), scale, size, varied)
+    damage = SHAPES[shape].damage(victim)
+    values, faint = damage.values, damage.faint
+    if shape != "code" and victim.sometimes(0.7):  # most firmware keeps its output within the possible
+        values = values.clip(scale.low, scale.high)
+        faint = faint | ((values != damage.values) & (np.abs(values - clean) < 4 * scale.step))
+    struck = ~np.broadcast_to(damage.spared, steps.shape)
+    if not (values != clean)[struck].any():
+        return None
+    truth = np.broadcast_to(np.where(faint, Truth.IGNORE, Truth.ERROR), steps.shape)
+    kind = np.where(damage.pinned, KINDS.index("stuck"), KINDS.index(damage.kind))
+    kind = np.where((values < scale.low) | (values > scale.high), KINDS.index("range"), kind)
+    steps = steps[struck]
+    recording.values[channel, steps, node] = values[struck]
+    recording.truth[channel, steps, node] = truth[struck]
+    recording.kind[channel, steps, node] = kind[struck]
+    episode = Episode(Truth.ERROR, shape, (node,), (channel,), int(steps[0]), int(steps[-1]) + 1)
+    recording.episodes.append(episode)
+    return episode
