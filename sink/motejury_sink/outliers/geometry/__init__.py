@@ -1,0 +1,1 @@
+"""Scales, repeats and neighbours: what the methods measure with."""
