@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motejury_node.detector.records import ERROR, EVENT, NORMAL, SILENT, SUSPECT, UNCHECKED, Verdict
-from motejury_simulator.worlds.recording import KINDS, WARM_UP, Floats, Indices, Recording, Truth
+from motejury_simulator.worlds.recording import KINDS, WARM_UP, Indices, Recording, Truth
 
 Mask = NDArray[np.bool_]
 
@@ -28,7 +28,7 @@ class Judged:
         shape = recording.values.shape
         self.label = np.full(shape, NO_VERDICT, np.int8)
         self.kind = np.zeros(shape, np.int8)
-        self.estimate = np.full(shape, np.nan)
+        self.estimate = np.full(shape, np.nan, np.float32)
         self.score = np.zeros(shape, np.float32)
 
     def add(self, verdicts: Iterable[Verdict]) -> None:
@@ -72,87 +72,106 @@ def confusion(recording: Recording, judged: Judged) -> dict[str, dict[str, int]]
 
 def score(recording: Recording, judged: Judged) -> dict[str, float]:
     """Every figure; NaN where there is nothing to measure. A reading without a verdict counts as not flagged."""
-    by_series = (0, 2, 1)
-    scored = scored_mask(recording).transpose(by_series)
-    truth, label = (grid.transpose(by_series)[scored] for grid in (recording.truth, judged.label))
-    faulty, accused, called_event = truth == Truth.ERROR, label == LABELS.index(ERROR), label == LABELS.index(EVENT)
-    series_ends = np.cumsum(scored.sum(axis=2).ravel())
-
-    alarms, faults = _Runs.of(accused, series_ends), _Runs.of(faulty, series_ends)
-    true_alarms = 2 * alarms.count(faulty) >= alarms.sizes
-    in_true_alarm = np.zeros_like(accused)
-    in_true_alarm[alarms.members] = true_alarms[alarms.run]
-    caught = faults.count(in_true_alarm) > 0
-    false_alarms, hits = _count(~true_alarms), _count(accused & faulty)
-
-    events = _Runs.of(truth == Truth.EVENT, series_ends)
-    event_labels = events.count(called_event)
-    found = (event_labels >= np.minimum(events.sizes, EVENT_LABELS_NEEDED)) & (event_labels > events.count(accused))
-
-    channel, node, step = np.nonzero(scored & (recording.truth == Truth.ERROR).transpose(by_series))
-    at = (channel, step, node)
-    return {
-        "readings_f1": _ratio(2 * hits, _count(accused) + _count(faulty)),
-        "alarms_f1": _ratio(2 * _count(caught), _count(caught) + len(caught) + false_alarms),
-        "idle_flags": _share((called_event | (label == LABELS.index(SUSPECT)))[truth == Truth.NORMAL]),
-        "events_found": _share(found),
-        "events_blamed": _share(accused[events.members]),
-        "faults_excused": _share(called_event[faulty]),
-        **_diagnosis(recording, judged, at, faults.run, accused[faulty]),
-        "precision": _ratio(hits, _count(accused)),
-        "recall": _ratio(hits, _count(faulty)),
-        "false_alarms": float(false_alarms),
-        "false_alarms_per_1000": _ratio(1000 * false_alarms, len(truth)),
-        "healthy_accused": _share(accused[~faulty]),
-        **_delays(recording.times[step, node], faults.run, in_true_alarm[faulty]),
-    }
+    scored = scored_mask(recording)
+    # Unscored readings do not part two alarms, but they do part two events or two faults to be named.
+    figures = _fault_figures(_Row(recording, judged, scored, scored))
+    readings = _Row(recording, judged, ~np.isnan(recording.values), scored)
+    return figures | _event_figures(readings) | _diagnosis_figures(readings)
 
 
 @dataclass(frozen=True)
 class _Runs:
-    """Marked readings grouped into runs: where each is among the scored readings, and which run it is in."""
+    """Marked readings grouped into runs: where each is in the row, and which run it is in."""
 
     members: Indices
     run: Indices
     sizes: Indices
 
-    @classmethod
-    def of(cls, marked: Mask, series_ends: Indices) -> "_Runs":
-        members = np.flatnonzero(marked)
-        series = np.searchsorted(series_ends, members, side="right")
-        run = np.zeros_like(members)
-        run[1:] = np.cumsum((np.diff(members) > SAME_RUN) | (np.diff(series) > 0))
-        return cls(members, run, np.bincount(run))
-
     def count(self, flags: Mask) -> Indices:
         return np.bincount(self.run[flags[self.members]], minlength=len(self.sizes))
 
 
-def _diagnosis(
-    recording: Recording, judged: Judged, faulty: tuple[Indices, Indices, Indices], fault: Indices, accused: Mask
-) -> dict[str, float]:
-    if not accused.any():
-        return dict.fromkeys(("kind_named", "repaired"), 0.0 if len(fault) else math.nan)
-    at = tuple(index[accused] for index in faulty)
-    tried = np.bincount(fault[accused])
-    right = np.bincount(fault[accused], judged.kind[at] == recording.kind[at])
+class _Row:
+    """The `included` readings in a row, one series after another."""
+
+    def __init__(self, recording: Recording, judged: Judged, included: Mask, scored: Mask) -> None:
+        self.recording, self.judged = recording, judged
+        self._mask = included.swapaxes(1, 2)
+        self._series_ends = np.cumsum(self._mask.sum(axis=2).ravel())
+        self.truth, self._label = recording.truth.swapaxes(1, 2)[self._mask], judged.label.swapaxes(1, 2)[self._mask]
+        self.truth[~scored.swapaxes(1, 2)[self._mask]] = Truth.IGNORE
+
+    def labelled(self, *labels: str) -> Mask:
+        return np.asarray(np.logical_or.reduce([self._label == LABELS.index(label) for label in labels]))
+
+    def runs(self, marked: Mask) -> _Runs:
+        members = np.flatnonzero(marked)
+        series = np.searchsorted(self._series_ends, members, side="right")
+        run = np.zeros_like(members)
+        run[1:] = np.cumsum((np.diff(members) > SAME_RUN) | (np.diff(series) > 0))
+        return _Runs(members, run, np.bincount(run))
+
+    def on_grid(self, marked: Mask) -> tuple[Indices, Indices, Indices]:
+        grid = np.zeros(self._mask.shape, bool)
+        grid[self._mask] = marked
+        channel, node, step = np.nonzero(grid)
+        return channel, step, node
+
+
+def _fault_figures(readings: _Row) -> dict[str, float]:
+    faulty = readings.truth == Truth.OUTLIER
+    accused = readings.labelled(ERROR) | (faulty & readings.labelled(EVENT, SUSPECT))
+    faulty |= readings.truth == Truth.ERROR
+    alarms, faults = readings.runs(accused), readings.runs(faulty)
+    true_alarms = 2 * alarms.count(faulty) >= alarms.sizes
+    in_true_alarm = np.zeros_like(accused)
+    in_true_alarm[alarms.members] = true_alarms[alarms.run]
+    false_alarms, hits = _count(~true_alarms), _count(accused & faulty)
+
+    alarmed = np.flatnonzero(in_true_alarm[faults.members])
+    caught, first = np.unique(faults.run[alarmed], return_index=True)
+    began, noticed = np.searchsorted(faults.run, caught), alarmed[first]
+    _, step, node = readings.on_grid(faulty)
+    times = readings.recording.times[step, node]
+    return {
+        "readings_f1": _ratio(2 * hits, _count(accused) + _count(faulty)),
+        "alarms_f1": _ratio(2 * len(caught), len(caught) + len(faults.sizes) + false_alarms),
+        "precision": _ratio(hits, _count(accused)),
+        "recall": _ratio(hits, _count(faulty)),
+        "false_alarms": float(false_alarms),
+        "false_alarms_per_1000": _ratio(1000 * false_alarms, len(faulty)),
+        "healthy_accused": _ratio(_count(accused) - hits, len(faulty) - _count(faulty)),
+        "delay_readings": float(np.median(noticed - began)) if len(caught) else math.nan,
+        "delay_seconds": float(np.median(times[noticed] - times[began])) if len(caught) else math.nan,
+    }
+
+
+def _event_figures(readings: _Row) -> dict[str, float]:
+    called, blamed = readings.labelled(EVENT), readings.labelled(ERROR)
+    events = readings.runs(readings.truth == Truth.EVENT)
+    calls = events.count(called)
+    found = (calls >= np.minimum(events.sizes, EVENT_LABELS_NEEDED)) & (calls > events.count(blamed))
+    return {
+        "idle_flags": _share(readings.labelled(EVENT, SUSPECT)[readings.truth == Truth.NORMAL]),
+        "events_found": _share(found),
+        "events_blamed": _share(blamed[events.members]),
+        "faults_excused": _share(called[readings.truth == Truth.ERROR]),
+    }
+
+
+def _diagnosis_figures(readings: _Row) -> dict[str, float]:
+    recording, judged = readings.recording, readings.judged
+    faulty, accused = readings.truth == Truth.ERROR, readings.labelled(ERROR)
+    fault = readings.runs(faulty).run[accused[faulty]]
+    if not len(fault):
+        return dict.fromkeys(("kind_named", "repaired"), 0.0 if faulty.any() else math.nan)
+    at = readings.on_grid(faulty & accused)
+    tried, right = np.bincount(fault), np.bincount(fault, judged.kind[at] == recording.kind[at])
     value, clean, estimate = recording.values[at], recording.clean[at], judged.estimate[at]
     before = np.bincount(at[0], np.abs(value - clean))
     after = np.bincount(at[0], np.abs(np.where(np.isnan(estimate), value, estimate) - clean))
     removed = 1 - after[before > 0] / before[before > 0]
     return {"kind_named": _share((2 * right >= tried)[tried > 0]), "repaired": _ratio(removed.sum(), len(removed))}
-
-
-def _delays(times: Floats, fault: Indices, alarmed: Mask) -> dict[str, float]:
-    """From a caught fault's first scored reading to the first in a true alarm."""
-    caught, first = np.unique(fault[alarmed], return_index=True)
-    if not len(caught):
-        return dict.fromkeys(("delay_readings", "delay_seconds"), math.nan)
-    began, noticed = np.searchsorted(fault, caught), np.flatnonzero(alarmed)[first]
-    return {
-        "delay_readings": float(np.median(noticed - began)),
-        "delay_seconds": float(np.median(times[noticed] - times[began])),
-    }
 
 
 def _count(flags: Mask) -> int:

@@ -1,7 +1,9 @@
 """Draws and checks shared by everything that builds a world."""
 
 import math
+from bisect import bisect
 from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -29,8 +31,8 @@ def either_sign(rng: Generator) -> float:
 def pick(rng: Generator, options: Sequence[Option], weights: Sequence[float] | None = None) -> Option:
     if weights is None:
         return options[int(rng.integers(len(options)))]
-    totals = np.cumsum(weights)
-    return options[int(np.searchsorted(totals, rng.random() * totals[-1]))]
+    totals = list(accumulate(weights))
+    return options[bisect(totals, rng.random() * totals[-1])]
 
 
 def require_known(what: str, names: Iterable[str], known: Collection[str]) -> None:

@@ -11,7 +11,7 @@ from motejury_simulator.worlds.choices import between, either_sign, pick, requir
 from motejury_simulator.worlds.recording import Episode, Floats, Indices, Recording, Truth
 from motejury_simulator.worlds.sampling import DECIMALS, quantised
 from motejury_simulator.worlds.signals import pulse, wander
-from motejury_simulator.worlds.survey import Survey
+from motejury_simulator.worlds.survey import Scale, Survey
 
 WEIGHTS = {"local": 3.0, "slow": 1.0, "network": 1.0, "front": 1.0, "plume": 1.0, "lone": 1.0}
 EVENT_SHAPES = tuple(WEIGHTS)
@@ -167,10 +167,11 @@ def _plant(survey: Survey, rng: Generator, plan: _Plan, at_random: bool) -> Epis
             if at_random:
                 warming = survey.ready[channel, nodes] > plan.start
                 share[:, warming] = sensed[:, warming] = 0
-            change = _shift(recording, channel, course.span, nodes, quantised(size * sensed, scale.resolution), survey)
+            change = _shift(recording, channel, course.span, nodes, quantised(size * sensed, scale.resolution), scale)
             core = (share >= CORE) & (np.abs(change) >= min(4 * scale.step, abs(size) / 3)) & course.witnessed
             truth = recording.truth[channel][course.span, nodes]
-            truth[(truth == Truth.NORMAL) & (share >= EDGE) & ~np.isnan(change)] = Truth.FRINGE
+            touched = (share >= EDGE) | (np.abs(change) > scale.step)
+            truth[(truth == Truth.NORMAL) & touched & ~np.isnan(change)] = Truth.FRINGE
             truth[(truth == Truth.FRINGE) & core] = Truth.EVENT
             recording.truth[channel][course.span, nodes] = truth
             in_core[block] |= core.any(axis=0)
@@ -186,9 +187,8 @@ def _plant(survey: Survey, rng: Generator, plan: _Plan, at_random: bool) -> Epis
     return episode
 
 
-def _shift(recording: Recording, channel: int, span: slice, nodes: Indices, change: Floats, survey: Survey) -> Floats:
+def _shift(recording: Recording, channel: int, span: slice, nodes: Indices, change: Floats, scale: Scale) -> Floats:
     """Move the readings, faulty ones aside, as far as a sensor can go, and return how far that was."""
-    scale = survey.scale(channel, int(nodes[0]))
     before = recording.clean[channel][span, nodes]
     after = (before + change).round(DECIMALS).clip(np.minimum(scale.low, before), np.maximum(scale.high, before))
     after = np.where(change == 0, before, after)

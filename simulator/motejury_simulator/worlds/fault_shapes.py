@@ -32,7 +32,7 @@ class Victim:
 
     def moved(self, change: Floats | float, base: Floats | float | None = None) -> Floats:
         """The readings, or `base`, changed in whole steps of the sensor's resolution, most of the time."""
-        change = np.broadcast_to(change, self.clean.shape)
+        change = np.full(len(self.clean), change)
         if not self.sometimes(0.15):
             change = quantised(change, self.scale.resolution)
         return np.round((self.clean if base is None else base) + change, DECIMALS)
@@ -154,7 +154,7 @@ def battery(victim: Victim) -> Damage:
     progress = victim.progress() / rng.uniform(0.3, 0.9)
     steepness = rng.uniform(3, 7)
     change = victim.size * np.expm1(steepness * np.minimum(progress, 1)) / np.expm1(steepness)
-    faint = np.abs(change) < min(max(1.5 * victim.scale.spread, 4 * victim.scale.step), abs(victim.size) / 2)
+    faint = victim.faint(victim.clean + change)
     flickers = rng.random(len(change)) < (progress - 0.6) * (rng.random() if victim.sometimes(0.6) else 0)
     pinned = (progress >= 1) | flickers
     runaway = victim.moved(change * (1 + victim.noise(between(rng, 0.001, 0.03))))

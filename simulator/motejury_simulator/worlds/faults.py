@@ -39,7 +39,7 @@ def plant_faults(
         if len(recording.episodes) - already >= wanted:
             break
         saboteur.strike(pick(rng, shapes, weights))
-    return [episode for episode in recording.episodes[already:] if episode.truth == Truth.ERROR]
+    return [episode for episode in recording.episodes[already:] if episode.shape in SHAPES]
 
 
 def plant_fault(
@@ -175,16 +175,17 @@ def _plant(
     if shape != "code" and victim.sometimes(0.7):  # most firmware keeps its output within the possible
         values = values.clip(scale.low, scale.high)
         faint = faint | ((values != damage.values) & (np.abs(values - clean) < 4 * scale.step))
-    struck = ~np.broadcast_to(damage.spared, steps.shape)
+    struck = ~np.full(len(steps), damage.spared)
     if not (values != clean)[struck].any():
         return None
-    truth = np.broadcast_to(np.where(faint, Truth.IGNORE, Truth.ERROR), steps.shape)
+    truth = np.full(len(steps), np.where(faint, Truth.IGNORE, Truth.ERROR))
     kind = np.where(damage.pinned, KINDS.index("stuck"), KINDS.index(damage.kind))
     kind = np.where((values < scale.low) | (values > scale.high), KINDS.index("range"), kind)
     steps = steps[struck]
     recording.values[channel, steps, node] = values[struck]
     recording.truth[channel, steps, node] = truth[struck]
     recording.kind[channel, steps, node] = kind[struck]
-    episode = Episode(Truth.ERROR, shape, (node,), (channel,), int(steps[0]), int(steps[-1]) + 1)
+    overall = Truth.ERROR if (truth[struck] == Truth.ERROR).any() else Truth.IGNORE
+    episode = Episode(overall, shape, (node,), (channel,), int(steps[0]), int(steps[-1]) + 1)
     recording.episodes.append(episode)
     return episode

@@ -38,15 +38,15 @@ class Field:
         self._local = low * (high / low) ** (0.7 * wildness + 0.3 * rng.random())
         self._turbulence = between(rng, *profile.turbulence) * (0.4 + 0.8 * wildness)
         self._noise = between(rng, *profile.noise)
-        self._tails = rng.uniform(0.1, 0.3 + 0.5 * wildness)
-        self._burstiness = rng.uniform(0.1, 0.3 + 0.6 * wildness)
+        self._tails = rng.uniform(0.15, 0.4 + 0.5 * wildness)
+        self._burstiness = rng.uniform(0.1 + 0.2 * wildness, 0.35 + 0.65 * wildness)
         self._eddy = self._span(MINUTE, 40 * MINUTE)
-        self._inertia = self._span(10, 2 * MINUTE if setting.kind in ("weather", "air") else 15 * MINUTE)
-        self._slow = self._span(HOUR, 20 * HOUR)
+        self._inertia = self._span(5, 2 * MINUTE) if setting.kind in ("weather", "air") else self._span(20, 10 * MINUTE)
+        self._slow = self._span(2 * HOUR, 20 * HOUR)
         self._spell = max(self._span(10 * MINUTE, 6 * HOUR), 3)
         self._shared_eddies = rng.uniform(0, 1 - 0.6 * wildness)
         self._sun_patches = wildness * rng.uniform(0, 1) * (setting.kind != "water")
-        self._excursions = wildness * between(rng, 0.2, 4) / max(DAY / setting.period, 300)
+        self._excursions = wildness * between(rng, 0.3, 5) / max(DAY / setting.period, 300)
         self._max_lag = min(wildness * self._span(MINUTE, (4 if setting.kind == "water" else 1) * HOUR), steps)
         self._lead = int(self._max_lag) + 2
 
@@ -74,7 +74,7 @@ class Field:
         air = self._delayed(self._daily, delay) * np.exp(0.8 * self._local * daily_gain)
         air += self._delayed(self._weather, delay) * np.exp(0.3 * self._local * weather_gain)
         air += self._local * (2 * bias + self._regions.at(points))
-        air += 0.4 * self._local * lagging(wander(rng, nodes, steps, self._slow, self._tails), self._slow / 20)
+        air += 0.5 * self._local * lagging(wander(rng, nodes, steps, self._slow, self._tails), self._slow / 20)
         self._add_sun_patches(air)
 
         eddies = wander(rng, nodes, steps, self._eddy, self._tails)
@@ -115,8 +115,8 @@ class Field:
         if self._profile.rhythm == "office":
             working = (hour > rng.uniform(5, 9)) & (hour < rng.uniform(15, 20)) & ((hours // 24 + 3) % 7 < 5)
             heating = working.astype(np.float32)
-            plant = lagging(heating, self._span(4 * MINUTE, HOUR)) + lagging(heating, self._span(HOUR, 6 * HOUR))
-            rhythm = 0.6 * rhythm + rng.uniform(0, 0.3 + self._setting.wildness) * (plant - 0.7)
+            plant = lagging(heating, self._span(2 * MINUTE, 30 * MINUTE)) + lagging(heating, self._span(HOUR, 6 * HOUR))
+            rhythm = 0.6 * rhythm + rng.uniform(0.1, 0.6 + 1.6 * self._setting.wildness) * (plant - 0.7)
         return np.asarray(rhythm, np.float32)
 
     def _synoptic(self, steps: int) -> Signal:
@@ -124,15 +124,18 @@ class Field:
         rng = self._rng
         weather = lagging(wander(rng, 1, steps, self._span(DAY, 4 * DAY), self._tails), self._span(HOUR, 10 * HOUR))
         fronts = lagging(switching(rng, 1, steps, self._span(8 * HOUR, 3 * DAY)), self._span(10 * MINUTE, 4 * HOUR))
-        return np.asarray(weather + min(2 * self._local, 0.5) * rng.random() * fronts)[0]  # type: ignore[no-any-return]
+        return np.ravel(weather + min(2 * self._local, 0.5) * rng.random() * fronts)
 
     def _regional(self) -> Signal:
         rng, steps = self._rng, self._setting.steps
-        modes = 0.7 * lagging(wander(rng, MODES, steps, self._slow, self._tails), self._slow / between(rng, 4, 40))
+        modes = lagging(wander(rng, MODES, steps, self._slow, self._tails), self._slow / between(rng, 4, 40))
+        # Neighbours that agreed for days part for a while: a still night, a shower, a meeting.
+        modes *= gusts(rng, 1, steps, 2 * self._slow, 0.1 + 0.4 * self._setting.wildness)
         if self._setting.kind != "indoor":
             return modes
         # A few of the modes are vents and thermostats, which move some rooms and not others.
-        modes[:4] += lagging(switching(rng, 4, steps, self._span(2 * HOUR, DAY)), self._span(4 * MINUTE, 40 * MINUTE))
+        vents = switching(rng, 4, steps, self._span(2 * HOUR, DAY))
+        modes[:4] += between(rng, 0.7, 2.5) * lagging(vents, self._span(3 * MINUTE, 30 * MINUTE))
         cycle = max(self._span(12 * MINUTE, 2 * HOUR), 3.3)
         turns = np.arange(steps) / cycle + wander(rng, 3, steps, 30 * cycle)
         running = (turns % 1 < rng.uniform(0.25, 0.6)) & (switching(rng, 3, steps, 15 * cycle) > 0)

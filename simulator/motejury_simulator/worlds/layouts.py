@@ -54,7 +54,7 @@ class Site:
         rank = self._rank[node]
         others = self._order[max(rank - CANDIDATES, 0) : rank + CANDIDATES + 1]
         others = others[others != node]
-        return others[np.argsort(self.distances(node, others), kind="stable")[:count]]
+        return np.asarray(others[np.argsort(self.distances(node, others), kind="stable")[:count]])
 
 
 def _in_metres(places: Sequence[Place]) -> Floats:
@@ -64,7 +64,8 @@ def _in_metres(places: Sequence[Place]) -> Floats:
     degrees = np.array([(place.lon, place.lat) for place in places], float)
     if np.isfinite(degrees).all():
         east = (degrees[:, 0] - degrees[0, 0] + 180) % 360 - 180
-        return np.column_stack([east * np.cos(np.radians(degrees[:, 1].mean())), degrees[:, 1]]) * METRES_PER_DEGREE
+        east *= np.cos(np.radians(degrees[:, 1].mean()))
+        return np.asarray(np.column_stack([east, degrees[:, 1]]) * METRES_PER_DEGREE)
     return np.random.default_rng(0).uniform(0, 10 * math.sqrt(len(places)), (len(places), 2))
 
 

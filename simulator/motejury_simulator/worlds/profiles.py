@@ -14,9 +14,9 @@ class Profile:
     swing: Range
     resolutions: tuple[float, ...]
     rhythm: str = "sun"  # or "office", "traffic", "daylight"
-    daily: Range = (0.4, 1.2)
+    daily: Range = (0.3, 1.4)
     weather: Range = (0.3, 1.2)
-    local: Range = (0.04, 0.5)
+    local: Range = (0.05, 0.7)
     turbulence: Range = (0.004, 0.2)
     noise: Range = (0.001, 0.02)
     per_degree: float = 0.0  # how it follows the temperature
@@ -26,8 +26,8 @@ class Profile:
 PROFILES: dict[str, dict[str, Profile]] = {
     "indoor": {
         "temperature": Profile(
-            (17, 27), (0.8, 4), (0.01, 0.01, 0.0098, 0.0625, 0.1, 0.1, 0.5), "office", weather=(0.1, 0.6),
-            turbulence=(0.002, 0.05), noise=(0.001, 0.012),
+            (17, 27), (1.2, 4.5), (0.01, 0.01, 0.01, 0.0098, 0.0098, 0.001, 0.0625, 0.1, 0.5), "office",
+            daily=(0.6, 1.4), weather=(0.1, 0.6), turbulence=(0.006, 0.09), noise=(0.0005, 0.008),
         ),
         "humidity": Profile(
             (35, 60), (1.5, 6), (0.01, 0.034, 0.1, 1), "office", daily=(0.05, 0.5), turbulence=(0.004, 0.08),
@@ -42,18 +42,20 @@ PROFILES: dict[str, dict[str, Profile]] = {
         ),
     },
     "weather": {
-        "temperature": Profile((-3, 28), (1.5, 6), (0.01, 0.01, 0.06, 0.1, 0.1, 0.5, 1), turbulence=(0.02, 0.25)),
+        "temperature": Profile((-3, 28), (2, 6), (0.01, 0.01, 0.01, 0.06, 0.1, 0.1, 0.1, 1), turbulence=(0.04, 0.3)),
         "humidity": Profile(
-            (50, 92), (4, 12), (0.01, 0.1, 1, 1), daily=(0.05, 0.3), turbulence=(0.03, 0.45), per_degree=-2.8
+            (55, 94), (5, 13), (0.01, 0.1, 1, 1), daily=(0.05, 0.3), turbulence=(0.06, 0.5), per_degree=-2.8
         ),
         "pressure": Profile(
-            (960, 1020), (4, 11), (0.01, 0.1, 0.1), daily=(0.02, 0.08), weather=(0.8, 1.2), local=(0.005, 0.06),
+            (960, 1020), (4, 11), (0.01, 0.1, 0.1), daily=(0.02, 0.08), weather=(0.8, 1.2), local=(0.01, 0.25),
             turbulence=(0.002, 0.015), noise=(0.001, 0.008),
         ),
         "wind_speed": Profile((1.5, 7), (0.3, 0.6), (0.01, 0.1, 0.5), turbulence=(0.2, 0.7), skewed=True),
     },
     "water": {
-        "temperature": Profile((5, 20), (0.7, 3), (0.01, 0.01, 0.1), turbulence=(0.001, 0.02), noise=(0.001, 0.008)),
+        "temperature": Profile(
+            (7, 20), (0.7, 3), (0.01,), local=(0.1, 1), turbulence=(0.001, 0.03), noise=(0.001, 0.008)
+        ),
         "conductivity": Profile(
             (200, 800), (0.015, 0.12), (0.1, 0.1, 1), daily=(0.05, 0.5), local=(0.15, 1), turbulence=(0.003, 0.06),
             skewed=True,

@@ -23,6 +23,7 @@ class Truth(IntEnum):
     EVENT = 2
     FRINGE = 3  # an event's edge: any label but `error` is right
     IGNORE = 4  # a fault too faint to count, such as the start of a drift
+    OUTLIER = 5  # in labelled data only: `error`, `event` and `suspect` are all right
 
 
 KINDS = ("", "spike", "stuck", "offset", "drift", "noise", "range")
@@ -78,7 +79,7 @@ class Recording:
         stride = max(size // (len(self.nodes) * len(self.channels)), 1)
         done = np.zeros_like(everyone)
         for limit in [*self.times[stride::stride].min(axis=1), np.inf]:
-            reached = self._steps_before(np.full(len(everyone), limit), everyone)
+            reached = self.steps_before(np.full(len(everyone), limit), everyone)
             counts = reached - done
             node = np.repeat(everyone, counts)
             step = np.arange(len(node)) + np.repeat(reached - np.cumsum(counts), counts)
@@ -100,13 +101,13 @@ class Recording:
     ) -> tuple[Indices, Indices, Indices]:
         """The [channel, step, node] index of each reading."""
         node, time = _numbered(nodes, self.nodes), np.asarray(times, float)
-        step = np.minimum(self._steps_before(time, node), self.steps - 1)
+        step = np.minimum(self.steps_before(time, node), self.steps - 1)
         if len(strays := np.flatnonzero(self.times[step, node] != time)):
             raise UserError(f"The recording has no reading of {nodes[strays[0]]} at {times[strays[0]]}.")
         return _numbered(channels, self.channels), step, node
 
-    def _steps_before(self, time: Floats, node: Indices) -> Indices:
-        """A binary search in many nodes' clocks at once."""
+    def steps_before(self, time: Floats, node: Indices) -> Indices:
+        """For each time, how many steps of its node come earlier: many binary searches at once."""
         found = np.zeros_like(node)
         for bit in reversed(range(self.steps.bit_length())):
             trial = np.minimum(found + (1 << bit), self.steps)

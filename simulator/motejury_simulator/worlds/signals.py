@@ -43,12 +43,12 @@ def wander(rng: Generator, rows: int, steps: int, memory: float, tails: float = 
 
 def gusts(rng: Generator, rows: int, steps: int, memory: float, depth: float) -> Signal:
     """A factor around one: calm spells and bursts of turbulence."""
-    return np.exp(depth * wander(rng, rows, steps, memory).clip(max=2.5))
+    return np.asarray(np.exp(depth * wander(rng, rows, steps, memory).clip(max=2.5)))
 
 
 def switching(rng: Generator, rows: int, steps: int, hold: float) -> Signal:
     """Levels that each hold for about `hold` steps, as doors, vents and gates do."""
-    level = np.cumsum(rng.random((rows, steps)) < 1 / max(hold, 2), axis=1)
+    level = (rng.random((rows, steps)) < 1 / max(hold, 2)).astype(np.intp).cumsum(axis=1)
     levels = rng.standard_normal((rows, level.max() + 1), np.float32)
     return np.take_along_axis(levels, level, axis=1)
 
