@@ -11,9 +11,6 @@ from motejury_node.errors import UserError
 from motejury_simulator.worlds.layouts import Site
 from motejury_simulator.worlds.recording import Floats, Indices, Recording
 
-MAX_CROWDING = 5  # steps by which a reading may miss its own before the grid is made finer
-REFINEMENTS = 7
-
 
 def from_table(
     times: ArrayLike,
@@ -38,10 +35,6 @@ def from_table(
     clocks = [np.unique(time[rows]) for rows in rows_by_node]
     period = _fastest_period(clocks)
     origin = float(np.quantile(time, 0.5, method="lower"))
-    for _ in range(REFINEMENTS):
-        if max(_crowding(clock - origin, period) for clock in clocks) <= MAX_CROWDING:
-            break
-        period *= 0.9
     slots = [_slots(clock - origin, period) for clock in clocks]
     used = np.unique(np.concatenate(slots))  # an outage of the whole network takes no room
 
@@ -83,10 +76,6 @@ def _fastest_period(clocks: list[Floats]) -> float:
     """Nodes with few readings have no say: two in quick succession would make the grid huge."""
     enough = max(max(map(len, clocks)) // 4, 2)
     return min((float(np.median(np.diff(clock))) for clock in clocks if len(clock) >= enough), default=1.0)
-
-
-def _crowding(clock: Floats, period: float) -> float:
-    return float((_slots(clock, period) - clock / period).max())
 
 
 def _slots(clock: Floats, period: float) -> Indices:

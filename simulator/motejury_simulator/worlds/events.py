@@ -89,7 +89,7 @@ class _Course:
     """How an event unfolds: the share of its full effect at each node and moment."""
 
     def __init__(self, survey: Survey, rng: Generator, plan: _Plan, at_random: bool) -> None:
-        self._plan, self._recording = plan, survey.recording
+        self._recording = survey.recording
         shape, length, site = plan.shape, plan.length, survey.site
         self._rise = between(rng, 0.2, max(length / 8, 0.5)) if at_random else 0.7
         self._decay = self._rise * between(rng, 1, 4)
@@ -126,17 +126,17 @@ class _Course:
         self.witnessed = np.count_nonzero(self._strength >= CORE) > 1
 
         tail = 0 if self._rounded else 6 * self._decay
-        self.span = slice(
-            plan.start, min(plan.start + int(length + self._delay.max() + tail) + 2, survey.recording.steps)
-        )
+        # By the clock, since a real node's bursts of readings put its steps out of line with the others'.
+        self._onset = float(np.median(self._recording.times[plan.start, self.nodes]))
+        ends = self._onset + (length + self._delay + tail) * self._recording.period
+        self.span = slice(plan.start, max(int(self._recording.steps_before(ends, self.nodes).max()), plan.start + 1))
         self._flicker = between(rng, 0.003, 0.15 if shape in ("plume", "lone") else 0.04) if at_random else 0.0
         self._rng = rng
 
     def at(self, block: slice) -> tuple[Floats, Floats]:
         """The smooth share of the effect, and the share as sensed, both indexed [step, node]."""
-        times = self._recording.times
-        onset = times[self._plan.start, self._plan.node]
-        age = (times[self.span, self.nodes[block]] - onset) / self._recording.period + 0.9 - self._delay[block]
+        times = self._recording.times[self.span, self.nodes[block]]
+        age = (times - self._onset) / self._recording.period + 0.9 - self._delay[block]
         if self._rounded:
             share = np.sin(np.pi * np.clip(age / self._hold, 0, 1)) ** 2
         else:
