@@ -1,0 +1,142 @@
+// What is happening out there, and which sensors need a visit.
+
+import { get, getOverview } from "../core/api.js";
+import { h, render } from "../core/dom.js";
+import { setTitle } from "../core/shell.js";
+import { figure, plural } from "../core/words.js";
+import { uploadNodes } from "../widgets/actions.js";
+import { incidentList } from "../widgets/incident-list.js";
+import { NetworkMap } from "../widgets/map.js";
+import { card, empty, when } from "../widgets/parts.js";
+import { timeline } from "../widgets/timeline.js";
+
+const RECENT = 40;
+
+export function overviewPage() {
+  const map = new NetworkMap();
+  const [welcome, tiles, mapTitle, feed, history] = [h("div"), h("div.tiles"), h("span"), h("div.feed"), h("div")];
+  const network = h(
+    "div.stack",
+    {},
+    h("h1.unseen", {}, "Overview"),
+    tiles,
+    h(
+      "div.columns.glance",
+      {},
+      card(mapTitle, map.element),
+      card(["Latest incidents", h("a", { href: "#/incidents" }, "See all")], feed),
+    ),
+    card("Timeline", history),
+  );
+  return {
+    element: h("div", {}, welcome, network),
+    load: () =>
+      Promise.all([
+        getOverview(),
+        get("incidents", { open: true, limit: RECENT }),
+        get("incidents", { limit: RECENT }),
+      ]),
+    show([overview, open, recent]) {
+      setTitle("Overview");
+      const isEmpty = !overview.nodes.length && !recent.items.length;
+      network.hidden = isEmpty;
+      render(welcome, isEmpty && firstSteps(overview.counts));
+      render(tiles, figures(overview));
+      map.show(overview.nodes, overview.events);
+      render(mapTitle, map.title);
+      const wanted = (incident) => incident.status !== "dismissed";
+      const past = recent.items.filter((incident) => !open.items.some(({ id }) => id === incident.id));
+      const incidents = [...open.items, ...past].filter(wanted);
+      render(feed, incidents.length ? incidentList(incidents) : allQuiet(overview.counts));
+      render(
+        history,
+        incidents.length
+          ? timeline(recent.items.filter(wanted), overview.latest)
+          : h("p.aside", {}, "Incidents will line up here."),
+      );
+    },
+  };
+}
+
+function figures({ counts, events, latest }) {
+  const tile = (tone, href, name, value, note) =>
+    h(`a.tile.${tone}`, { href }, h("span.name", {}, name), h("b", {}, value), h("span.note", {}, note));
+  const sound = counts.nodes - counts.error - counts.suspect;
+  return [
+    tile(
+      events.length ? "event" : "calm",
+      "#/incidents?label=event&open=true",
+      "Events under way",
+      figure(events.length) + (events.length < 50 ? "" : "+"),
+      counts.event ? `seen by ${plural(counts.event, "node")}` : "nothing unusual out there",
+    ),
+    tile(
+      counts.error ? "error" : "calm",
+      "#/maintenance",
+      "Nodes in error",
+      figure(counts.error),
+      counts.maintenance ? `${figure(counts.maintenance)} on the maintenance list` : "no visit needed",
+    ),
+    tile(
+      "normal",
+      "#/nodes",
+      "Sound nodes",
+      [figure(sound), h("small", {}, ` of ${figure(counts.nodes)}`)],
+      counts.unchecked ? `${figure(counts.unchecked)} still learning` : `${figure(counts.suspect)} suspect`,
+    ),
+    tile(
+      counts.gateways_offline ? "error" : "normal",
+      "#/gateways",
+      "Gateways online",
+      [figure(counts.gateways - counts.gateways_offline), h("small", {}, ` of ${figure(counts.gateways)}`)],
+      ["newest data: ", when(latest)],
+    ),
+  ];
+}
+
+function allQuiet(counts) {
+  return counts.unchecked
+    ? empty(
+        "Still learning",
+        "A sensor is judged once its first readings, at most 100, have shown what is usual for it.",
+      )
+    : empty("All quiet", "No sensor has failed, and nothing unusual has happened.");
+}
+
+function firstSteps(counts) {
+  const step = (title, text, content) => h("li.card", {}, h("h2", {}, title), h("p", {}, text), content);
+  const reading = `curl ${new URL("api/v1/readings", location)} \\\n  --json '[{"node": "shed", "values": {"temperature": 21.5}}]'`;
+  const status = counts.gateways
+    ? `The sink has heard from ${plural(counts.gateways, "gateway")}, but from no sensor yet.`
+    : "The sink is running, and has not heard from a sensor yet.";
+  return h(
+    "div.welcome",
+    {},
+    h("h1", {}, "Waiting for the first readings"),
+    h("p.subtitle", {}, `${status} This page fills in by itself.`),
+    h(
+      "ul",
+      {},
+      step(
+        "Connect a gateway",
+        "Run the agent beside your sensors, with the broker's address.",
+        h("pre", {}, "motejury node --broker mqtt://HOST:1883 \\\n  --state state --input readings.csv"),
+      ),
+      step(
+        "Or post a reading",
+        "For devices without MQTT. If tokens are on, add the write token as a bearer token.",
+        h("pre", {}, reading),
+      ),
+      step(
+        "Lay out your nodes",
+        "Names and positions make the map, and tell each node who its neighbours are.",
+        uploadNodes(),
+      ),
+      step(
+        "Or just look around",
+        "The demo runs a simulated network with faults and events.",
+        h("pre", {}, "motejury demo"),
+      ),
+    ),
+  );
+}

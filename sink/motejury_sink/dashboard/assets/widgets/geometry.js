@@ -1,0 +1,92 @@
+// Where each node is drawn. Points are {node, x, y}, with y growing downwards as on a screen.
+
+const METRES_PER_DEGREE = 111_195;
+
+/**
+ * Lay nodes out by their positions, in metres. Those without one are set in rows below, a block for each group.
+ * `spacing` is the usual distance between neighbours.
+ */
+export function arrange(nodes) {
+  const planar = nodes.filter((node) => node.x != null && node.y != null);
+  const geographic = nodes.filter((node) => node.lat != null && node.lon != null);
+  const isGeographic = geographic.length > planar.length;
+  const placed = isGeographic ? project(geographic) : planar.map((node) => ({ node, x: node.x, y: -node.y }));
+  const spacing = usualSpacing(placed);
+  const known = new Set(placed.map((point) => point.node));
+  const { points, headings } = inRows(
+    nodes.filter((node) => !known.has(node)),
+    placed,
+    spacing,
+  );
+  const kind = !placed.length ? "rows" : isGeographic ? "map" : "plan";
+  return { points: placed.concat(points), headings, spacing, kind };
+}
+
+export function boundsOf(points) {
+  const box = { left: Infinity, right: -Infinity, top: Infinity, bottom: -Infinity };
+  for (const { x, y } of points) {
+    box.left = Math.min(box.left, x);
+    box.right = Math.max(box.right, x);
+    box.top = Math.min(box.top, y);
+    box.bottom = Math.max(box.bottom, y);
+  }
+  return box;
+}
+
+/** The greatest of 1, 2, 5, 10, 20... that does not exceed `limit`. */
+export function roundStep(limit) {
+  const power = 10 ** Math.floor(Math.log10(limit));
+  return power * [5, 2, 1].find((factor) => factor * power <= limit * 1.000001);
+}
+
+/** The point with the least cost; points that cost Infinity never win. */
+export function cheapest(points, cost) {
+  let best = null;
+  let least = Infinity;
+  for (const point of points) {
+    const price = cost(point);
+    if (price < least) [best, least] = [point, price];
+  }
+  return best;
+}
+
+// Longitudes count from the first node's, so that a network across the date line stays in one piece.
+function project(nodes) {
+  const latitude = nodes.reduce((sum, node) => sum + node.lat, 0) / nodes.length;
+  const shrink = Math.cos((latitude * Math.PI) / 180);
+  return nodes.map((node) => ({
+    node,
+    x: (((node.lon - nodes[0].lon + 900) % 360) - 180) * shrink * METRES_PER_DEGREE,
+    y: -node.lat * METRES_PER_DEGREE,
+  }));
+}
+
+function usualSpacing(points) {
+  const stride = Math.ceil(points.length / 40);
+  const distances = [];
+  for (let index = 0; index < points.length; index += stride) {
+    const { x, y } = points[index];
+    const nearest = cheapest(points, (other) => (other.x - x) ** 2 + (other.y - y) ** 2 || Infinity);
+    if (nearest) distances.push(Math.hypot(nearest.x - x, nearest.y - y));
+  }
+  return distances.sort((a, b) => a - b)[distances.length >> 1] ?? 10;
+}
+
+function inRows(nodes, placed, spacing) {
+  const box = placed.length ? boundsOf(placed) : { left: 0, right: 0, bottom: 0 };
+  const groups = Map.groupBy(nodes, (node) => node.group ?? "");
+  const columns = Math.ceil(Math.max(Math.sqrt(nodes.length * 2), (box.right - box.left) / spacing));
+  const points = [];
+  const headings = [];
+  let y = box.bottom + spacing * 1.6;
+  for (const group of [...groups.keys()].sort()) {
+    const members = groups.get(group);
+    const text = placed.length ? [group, "No position"].filter(Boolean).join(" · ") : group;
+    if (text || groups.size > 1) headings.push({ text: text || "No group", x: box.left, y });
+    members.forEach((node, index) => {
+      points.push({ node, x: box.left + (index % columns) * spacing, y: y + Math.floor(index / columns) * spacing });
+    });
+    y += (Math.ceil(members.length / columns) + 0.6) * spacing;
+  }
+  return { points, headings };
+}
