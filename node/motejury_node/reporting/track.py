@@ -8,6 +8,7 @@ from motejury_node.reporting.settings import Limit
 from motejury_node.wire.messages import Digest, Sample
 
 RECENT: Final = 8
+FEWEST_SAMPLES: Final = 5  # enough for the sink to see the series' pace and direction
 LARGEST: Final = 1.7e308  # that the wire carries
 
 DAY: Final = 86400.0
@@ -84,8 +85,8 @@ class Track:
         return self.recent[self.oldest :] + self.recent[: self.oldest]
 
     def take_samples(self) -> tuple[Sample, ...]:
-        """The recent readings that no report has carried, after the episode's peak if that is older."""
-        verdicts = self.in_order()[max(len(self.recent) - self.unsent, 0) :]
+        """The latest readings, fewer if a report has just carried them, after the episode's peak if that is older."""
+        verdicts = self.in_order()[-max(self.unsent, FEWEST_SAMPLES) :]
         self.unsent = 0
         if self.peak is not None and verdicts and self.peak.time < verdicts[0].time:
             verdicts.insert(0, self.peak)

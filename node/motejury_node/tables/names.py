@@ -1,0 +1,121 @@
+"""What a column's name says about it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# In each list, the likeliest name comes first.
+_STAMP = _words("""timestamp datetime dateandtime ts timeutc utctime datetimeutc timestamputc localtime timelocal
+    localdatetime createdat recordedat measuredat observedat receivedat lastchanged lastupdated unixtime epochtime
+    zeitstempel zeitpunkt horodatage fechahora""")
+_CLOCK = _words("time timeofday clock uhrzeit zeit heure hora tijd")
+_DATE = _words("date datum fecha day")
+_NODE = _words("""node nodeid nodename mote moteid station stationid stationname stationcode numersta stn device
+    deviceid devicename deveui sensorid sensorname sensor entityid site siteid sitecode sitename logger loggerid
+    serial serialnumber mac location locationid room knoten capteur name id""")
+_CHANNEL = _words("""channel variable parameter quantity metric field measurand measure measurement sensortype type
+    property attribute sensor name key""")
+_VALUE = _words("value val reading result measurement datavalue state wert messwert valeur valor")
+
+_COUNTERS = _words("""index idx row rowid rownumber no nr num number record recordid recno seq sequence epoch id entryid
+    readingno readingnumber sample sampleno fcnt unnamed0""")
+_POSITIONS = _words("lat latitude lon lng long longitude elevation")
+_LABEL_WORDS = _words("label labels class truth target anomaly outlier flag flags qc qual qualifier")
+_TIME_WORDS = _words("time date timestamp datetime")
+_QUANTITIES = _words("""temperature temp humidity hum rh pressure pres press baro light lux illuminance voltage volt
+    battery batt current power energy rain rainfall precipitation precip wind windspeed speed direction gust dew
+    dewpoint co co2 no2 so2 o3 ozone pm pm1 pm10 pm25 voc tvoc ph oxygen turbidity turb conductivity cond ec level
+    stage depth flow moisture radiation solar uv noise sound vibration salinity temperatur feuchte luftfeuchte""")
+
+_BRACKETS = re.compile(r"[(\[].*?[)\]]")
+_WORD = re.compile(r"[^\W_]+")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Positions in a header. `time` holds one column, or the date and then the time of day."""
+
+    time: tuple[int, ...]
+    node: int | None
+    channel: int | None
+    value: int | None
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case, without any unit in brackets."""
+    return _WORD.findall(_BRACKETS.sub(" ", name).casefold())
+
+
+def plain(name: str) -> str:
+    return "".join(words_of(name))
+
+
+def find_column(header: Sequence[str], names: Iterable[str]) -> int | None:
+    """The first of `names` that the header has, exactly or but for case, punctuation and units."""
+    plain_header = list(map(plain, header))
+    for name in names:
+        if name in header:
+            return header.index(name)
+        if plain(name) and plain(name) in plain_header:
+            return plain_header.index(plain(name))
+    return None
+
+
+def find_roles(header: Sequence[str]) -> Roles:
+    free = list(map(plain, header))
+
+    def claim(names: tuple[str, ...]) -> int | None:
+        for name in names:
+            if name in free:
+                column = free.index(name)
+                free[column] = ""
+                return column
+        return None
+
+    stamp, date, clock = claim(_STAMP), claim(_DATE), claim(_CLOCK)
+    time = (stamp,) if stamp is not None else tuple(column for column in (date, clock) if column is not None)
+    node, value = claim(_NODE), claim(_VALUE)
+    return Roles(time, node, None if value is None else claim(_CHANNEL), value)
+
+
+_ROLE_NAMES = frozenset((*_STAMP, *_CLOCK, *_DATE, *_NODE, *_CHANNEL, *_VALUE, *_POSITIONS))
+
+
+def names_a_role(name: str) -> bool:
+    return plain(name) in _ROLE_NAMES
+
+
+def names_a_time(name: str) -> bool:
+    return any(word in _TIME_WORDS for word in words_of(name))
+
+
+def names_a_quantity(name: str) -> bool:
+    return any(word in _QUANTITIES or word.rstrip("0123456789") in _QUANTITIES for word in words_of(name))
+
+
+def is_quantity(name: str) -> bool:
+    return plain(name) in _QUANTITIES
+
+
+def names_a_position(name: str) -> bool:
+    return plain(name) in _POSITIONS
+
+
+def why_not_measured(name: str) -> str | None:
+    """What a column of numbers is instead, if its name shows that it is no measurement."""
+    words = words_of(name)
+    # NO is nitric oxide.
+    if name.endswith("#") or (plain(name) in _COUNTERS and not re.match(r"NO\b(?!\.)", name)):
+        return "a row counter"
+    if words and words[-1] in _LABEL_WORDS:
+        return "a label"
+    if plain(name) in _NODE or (len(words) > 1 and words[-1] == "id"):
+        return "an identifier"
+    if plain(name) in (*_STAMP, *_CLOCK, *_DATE, "year", "month", "hour", "minute") or "date" in words:
+        return "a time"
+    return None

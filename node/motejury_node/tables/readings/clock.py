@@ -1,0 +1,125 @@
+"""The time of each row of a recording."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from motejury_node.errors import UserError
+from motejury_node.tables.numbers import is_missing, looks_like_number
+from motejury_node.tables.readings.layout import Layout
+from motejury_node.tables.sheet import Block, Sheet
+from motejury_node.tables.times import AmbiguousDateError, TimeParser
+
+# The year 2000, where the times that --period makes up begin.
+PERIOD_START = 946_684_800.0
+
+_ZONE_IN_TITLE = re.compile(r"(UTC|GMT) ?([-+]\d\d?(:?\d\d)?)?\b")
+_EXCEL_DAYS = (25_569, 73_051)  # from 1970 to 2100
+
+
+class Clock:
+    """`order_elsewhere` is the order of day and month in the recording's other files, if they have shown it."""
+
+    def __init__(self, sheet: Sheet, layout: Layout, order_elsewhere: str | None) -> None:
+        self._order_elsewhere = order_elsewhere
+        self._sheet = sheet
+        self._layout = layout
+        self._rows_by_node: Counter[str] = Counter()
+        options = sheet.options
+        in_title = _ZONE_IN_TITLE.search(" ".join(sheet.header[column] for column in layout.time))
+        zone = options.timezone or (in_title[0].replace(" ", "") if in_title else None)
+        self.parser = TimeParser(zone, options.date_order, options.time_format)
+        if layout.time and not options.time_format:
+            self._refuse_day_numbers()
+
+    def times(self, block: Block) -> NDArray[np.float64]:
+        """NaN for a row that is skipped."""
+        if period := self._sheet.options.period:
+            return PERIOD_START + period * np.array(self._count_rows(block), float)
+        texts = self._texts(block)
+        known = dict.fromkeys(texts, math.nan)
+        causes = {}
+        for text in known:
+            try:
+                known[text] = self.parser.parse(text)
+            except AmbiguousDateError as error:
+                self._settle_date_order(error, block.lines[texts.index(text)])
+                known[text] = self.parser.parse(text)
+            except UserError as error:
+                causes[text] = str(error)
+        for row, text in enumerate(texts if causes else ()):
+            if text in causes:
+                self._skip(block, row, text, causes[text])
+        return np.fromiter(map(known.__getitem__, texts), float, len(texts))
+
+    def unfold(self, times: NDArray[np.float64], series: NDArray[np.int32]) -> None:
+        """Move readings from the second passing of an hour that daylight saving repeats to their true times."""
+        second_passing = self.parser.second_passing
+        if not second_passing:
+            return
+        hours: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for index in np.flatnonzero(np.isin(times, list(second_passing))).tolist():
+            hours[int(series[index]), round(times[index] / 86400 / 30)].append(index)
+        is_newest_first = times[0] > times[-1]
+        for indexes in hours.values():
+            if is_newest_first:
+                indexes.reverse()
+            for index in _second_passing(indexes, times[indexes].tolist()):
+                times[index] = second_passing[times[index]]
+
+    def _texts(self, block: Block) -> Sequence[str]:
+        if len(self._layout.time) == 1:
+            return block.columns[self._layout.time[0]]
+        dates, clocks = (block.columns[column] for column in self._layout.time)
+        pairs = zip(dates, clocks, strict=True)
+        return [f"{date.strip().removesuffix(' 00:00:00')} {clock.strip()}" for date, clock in pairs]
+
+    def _count_rows(self, block: Block) -> list[int]:
+        keys = [block.columns[c] for c in (self._layout.node, self._layout.channel) if c is not None]
+        counts = []
+        for key in map("\0".join, zip(*keys, strict=True)) if keys else [""] * len(block.lines):
+            counts.append(self._rows_by_node[key])
+            self._rows_by_node[key] += 1
+        return counts
+
+    def _settle_date_order(self, error: AmbiguousDateError, line: int) -> None:
+        blocks = Sheet(self._sheet.source, self._sheet.options).blocks()
+        dates = chain.from_iterable(dict.fromkeys(self._texts(block)) for block in blocks)
+        if not self.parser.settle_date_order(dates):
+            self.parser.date_order = self._order_elsewhere
+        if not self.parser.date_order:
+            raise AmbiguousDateError(f"{self._sheet.where(line)}: {error}") from None
+
+    def _skip(self, block: Block, row: int, text: str, cause: str) -> None:
+        """Rows such as `Total` hold no readings. Any other row with no time is bad."""
+        has_values = any(looks_like_number(block.columns[value.position][row]) for value in self._layout.values)
+        is_heading = text.strip()[:1].isalpha() and not is_missing(text) and not re.search(r"\d", text)
+        is_remark = not has_values and not text.strip()[:1].isdigit()
+        if is_heading or is_remark:
+            self._sheet.note("skipped a remark or total", block.lines[row])
+        else:
+            self._sheet.reject(block.lines[row], cause)
+
+    def _refuse_day_numbers(self) -> None:
+        try:
+            numbers = [float(text.replace(",", ".")) for text in self._texts(self._sheet.sample)[:40]]
+        except ValueError:
+            return
+        if numbers and all(_EXCEL_DAYS[0] <= number <= _EXCEL_DAYS[1] for number in numbers):
+            raise UserError(
+                f"{self._sheet.where(self._sheet.sample.lines[0])}: the time {numbers[0]:g} could be a spreadsheet's "
+                "day number or a count of seconds; give --time-format excel or --time-format s"
+            )
+
+
+def _second_passing(indexes: list[int], times: list[float]) -> list[int]:
+    """Those after the clock goes back or, if the rows are not in the order of writing, each time's second row."""
+    steps_back = [at for at, (before, after) in enumerate(pairwise(times), 1) if after < before]
+    if len(steps_back) == 1:
+        return indexes[steps_back[0] :]
+    return [index for at, index in enumerate(indexes) if times.index(times[at]) < at]

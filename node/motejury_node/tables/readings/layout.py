@@ -1,0 +1,188 @@
+"""Which columns hold the time, the node and the values."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from motejury_node.errors import UserError
+from motejury_node.tables import names
+from motejury_node.tables.numbers import is_missing, looks_like_number
+from motejury_node.tables.options import CHANNEL, SENSOR
+from motejury_node.tables.sheet import Sheet
+from motejury_node.tables.sources import some
+from motejury_node.tables.times import looks_like_time
+
+UNNAMED_CHANNEL = "value"
+
+_TIME_OF_DAY = re.compile(r"\d\d?([:.]\d\d){1,2}([.,]\d+)?\s*([ap]\.?m\.?)?\s*(z|[-+][\d:]+)?|\d{4}|\d{6}", re.I)
+_NAME_BREAK = re.compile(r"[\s_./:-]+")
+
+
+@dataclass(frozen=True)
+class ValueColumn:
+    """`node` and `channel` are empty where each row has its own."""
+
+    position: int
+    node: str
+    channel: str
+
+
+@dataclass
+class Layout:
+    time: tuple[int, ...] = ()
+    node: int | None = None
+    channel: int | None = None
+    values: list[ValueColumn] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def find_layout(sheet: Sheet, known_nodes: Collection[str]) -> Layout:
+    options, header = sheet.options, sheet.header
+    ignored = {names.find_column(header, [name]) for name in options.ignore}
+    chosen = {names.find_column(header, [name]) for name in options.channels}
+    roles = names.find_roles(["" if c in ignored or c in chosen else name for c, name in enumerate(header)])
+
+    layout = Layout(time=_find_time(sheet, roles.time), node=roles.node, channel=roles.channel)
+    if options.node_column:
+        layout.node = sheet.column(options.node_column)
+    elif options.each_column == SENSOR:
+        layout.node = None
+    if layout.channel == layout.node or (layout.channel is not None and not _is_text(sheet, layout.channel)):
+        layout.channel = None
+
+    measured = []
+    for position, name in enumerate(header):
+        if position in (*layout.time, layout.node, layout.channel) or position in ignored:
+            continue
+        reason = None if position in chosen else _why_left_out(sheet, position)
+        if layout.channel is not None:
+            reason = None if position == roles.value else reason or "beside the value column"
+        if not reason:
+            measured.append(position)
+        elif name or any(sheet.sample.columns[position]):
+            layout.left_out.append(f"{name or f'column {position + 1}'} ({reason})")
+    if len({header[position] for position in measured}) < len(measured):
+        twice = next(header[position] for position in measured if header.count(header[position]) > 1)
+        raise UserError(f"{sheet.name} has two columns named {twice!r}; rename one, or name them all with --columns")
+    if not measured:
+        raise UserError(f"{sheet.name} has no column of measurements; it has {some(layout.left_out or header)}")
+
+    if layout.node is None and layout.channel is None:
+        layout.values = _name_series(sheet, measured, known_nodes, layout.notes)
+    else:
+        node = sheet.source.stem if layout.node is None else ""
+        for position in measured:
+            name = options.channel_name if len(measured) == 1 and options.channel_name else header[position]
+            layout.values.append(ValueColumn(position, node, name if layout.channel is None else ""))
+    return layout
+
+
+def _cells(sheet: Sheet, position: int) -> list[str]:
+    return [cell.strip() for cell in sheet.sample.columns[position][:40] if not is_missing(cell)]
+
+
+def _is_text(sheet: Sheet, position: int) -> bool:
+    cells = _cells(sheet, position)
+    is_named_so = names.plain(sheet.header[position]) == CHANNEL
+    return is_named_so or 2 * sum(map(looks_like_number, cells)) < len(cells)
+
+
+def _holds_times(sheet: Sheet, position: int) -> bool:
+    cells = _cells(sheet, position)
+    return 2 * sum(map(looks_like_time, cells)) > len(cells)
+
+
+def _holds_time_of_day(sheet: Sheet, position: int) -> bool:
+    cells = _cells(sheet, position)
+    return 2 * sum(bool(_TIME_OF_DAY.fullmatch(cell)) for cell in cells) > len(cells)
+
+
+def _find_time(sheet: Sheet, named: tuple[int, ...]) -> tuple[int, ...]:
+    header = sheet.header
+    if sheet.options.period:
+        return ()
+    if sheet.options.time_column:
+        return tuple(map(sheet.column, sheet.options.time_column))
+    if len(named) == 2:
+        # `time` may be a whole time stamp, with `date` or `day` beside it for convenience.
+        return named if _holds_time_of_day(sheet, named[1]) else named[1:]
+    columns = range(min(len(header), 64))
+    dates = [c for c in (*named, *columns) if _holds_times(sheet, c)]
+    clocks = [c for c in columns if _holds_time_of_day(sheet, c) and ":" in _cells(sheet, c)[0]]
+    if named and named[0] not in clocks:
+        dates = list(named)
+    if dates:
+        is_bare_date = all(":" not in cell and len(cell) < 12 for cell in _cells(sheet, dates[0]))
+        return (dates[0], clocks[0]) if clocks and is_bare_date and _holds_times(sheet, dates[0]) else (dates[0],)
+    numeric = [c for c in columns if names.names_a_time(header[c]) or names.plain(header[c]) in ("epoch", "unix")]
+    if clocks or numeric:
+        return ((clocks or numeric)[0],)
+    raise UserError(
+        f"{sheet.name} has no time column among {some(header)}; name it with --time-column, "
+        "or give the seconds between a node's rows with --period"
+    )
+
+
+def _why_left_out(sheet: Sheet, position: int) -> str | None:
+    name = sheet.header[position]
+    if not name:
+        return "no name"
+    if names.names_a_position(name):
+        return "a position; give positions with --nodes"
+    if names.names_a_time(name) and _holds_times(sheet, position):
+        return "a time"
+    return names.why_not_measured(name)
+
+
+def _name_series(sheet: Sheet, measured: list[int], known: Collection[str], notes: list[str]) -> list[ValueColumn]:
+    """With no node column, the columns are sensors, or else the channels of the node that the file is named for."""
+    options, stem = sheet.options, sheet.source.stem
+    titles = {position: sheet.header[position] for position in measured}
+    # Text columns are left out later, once all their rows are seen, and must not sway the choice.
+    numeric = [title for position, title in titles.items() if not _is_text(sheet, position)]
+    each = options.each_column
+    if each != CHANNEL and not options.channel_name and not any(title in known for title in numeric):
+        pairs = {title: _split_title(title, known) for title in numeric}
+        channels = [pair[1] for pair in pairs.values() if pair]
+        if len(channels) == len(numeric) > len(set(channels)):
+            notes.append("took each column's name as a node and a channel (--each-column changes that)")
+            return [ValueColumn(c, *(pairs.get(title) or (stem, title))) for c, title in titles.items()]
+    if each is None:
+        each = _guess_each_column(sheet, numeric, known)
+        what = "a sensor" if each == SENSOR else "a channel of one node, named after the file"
+        notes.append(f"took each column as {what} (--each-column and --node-column change that)")
+    if each == CHANNEL:
+        only = options.channel_name if len(numeric) == 1 else None
+        return [ValueColumn(c, stem, only if only and title in numeric else title) for c, title in titles.items()]
+    channel = options.channel_name or (stem if names.is_quantity(stem) else UNNAMED_CHANNEL)
+    return [ValueColumn(position, title, channel) for position, title in titles.items()]
+
+
+def _split_title(title: str, known: Collection[str]) -> tuple[str, str] | None:
+    """`kitchen_temperature` or `temperature_3` as a node and a channel."""
+    halves = [(title[: gap.start()], title[gap.end() :]) for gap in _NAME_BREAK.finditer(title)]
+    halves += [(after, before) for before, after in halves]
+    for node, channel in halves:
+        if channel and node in known:
+            return node, channel
+    for node, channel in halves:
+        if names.plain(node) and names.is_quantity(channel) and not names.is_quantity(node):
+            return node, channel
+    return None
+
+
+def _guess_each_column(sheet: Sheet, titles: list[str], known: Collection[str]) -> str:
+    if any(title in known for title in titles):
+        return SENSOR
+    if len(titles) < 2 or sheet.source.stem in known:
+        return CHANNEL
+    stems = {re.sub(r"\d+|(?<=[\s_-])[A-Z]$", "", title) for title in titles}
+    if sheet.options.channel_name or (len(stems) == 1 and not all(map(names.is_quantity, titles))):
+        return SENSOR
+    if any(map(names.names_a_quantity, titles)):
+        return CHANNEL
+    raise UserError(
+        f"{sheet.name} has no node column, and {some(titles, 5)} could be sensors or one sensor's channels; "
+        "give --each-column sensor, --each-column channel or --node-column NAME"
+    )

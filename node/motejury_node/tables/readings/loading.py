@@ -1,0 +1,145 @@
+"""Reading the files of a recording into one set of arrays."""
+
+import os
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+
+import numpy as np
+
+from motejury_node.errors import UserError
+from motejury_node.tables.names import plain
+from motejury_node.tables.options import ReadOptions
+from motejury_node.tables.readings.clock import Clock
+from motejury_node.tables.readings.layout import Layout, find_layout
+from motejury_node.tables.readings.recording import Readings
+from motejury_node.tables.readings.values import ValueReader
+from motejury_node.tables.sheet import Sheet
+from motejury_node.tables.sources import PathLike, Source, list_files, some
+from motejury_node.tables.times import AmbiguousDateError
+
+# Values looked at to see whether the node column was rightly chosen.
+_CHECKED_VALUES = 200_000
+
+
+def read_readings(
+    sources: PathLike | Iterable[PathLike],
+    options: ReadOptions | None = None,
+    nodes: Collection[str] = (),
+    progress: Callable[[int, int], None] | None = None,
+) -> Readings:
+    """Read files, folders or `-` as one recording.
+
+    `nodes` are the names in the nodes file, which show whether a column stands for a sensor. `progress` is told
+    the bytes read so far, and their total.
+    """
+    paths, notes = list_files([sources] if isinstance(sources, str | os.PathLike) else sources)
+    files = [Source(path) for path in paths]
+    loader = _Loader(options or ReadOptions(), nodes, progress, sum(file.size for file in files))
+    undecided = []
+    for file in files:
+        try:
+            loader.load(file)
+        except AmbiguousDateError:
+            undecided.append(file)
+    # Another file's dates may have shown whether the day comes first.
+    for file in undecided:
+        loader.load(file)
+    return loader.finish(notes, [file.name for file in files])
+
+
+class _Loader:
+    def __init__(
+        self, options: ReadOptions, nodes: Collection[str], progress: Callable[[int, int], None] | None, size: int
+    ) -> None:
+        self._options = options
+        self._nodes = nodes
+        self._progress = progress
+        self._size = size
+        self._bytes_done = 0
+        self._date_order: str | None = None
+        # These grow in place, where joining numpy arrays would need the memory twice.
+        self._times, self._series, self._values = array("d"), array("i"), array("d")
+        self._series_numbers: dict[tuple[str, str], int] = {}
+        self._names_seen: dict[str, None] = {}
+        self._files_by_note: dict[str, list[str]] = defaultdict(list)
+
+    def load(self, source: Source) -> None:
+        sheet = Sheet(source, self._options)
+        layout = find_layout(sheet, self._nodes)
+        clock = Clock(sheet, layout, self._date_order)
+        reader = ValueReader(sheet, layout, self._series_numbers)
+        start = len(self._times)
+        try:
+            self._read_blocks(sheet, clock, reader)
+        except AmbiguousDateError:
+            del self._times[start:], self._series[start:], self._values[start:]
+            raise
+        self._bytes_done += source.size
+        self._date_order = self._date_order or clock.parser.date_order
+        self._names_seen.update(dict.fromkeys([*sheet.header, *sorted(reader.channels_seen)]))
+
+        clock.unfold(np.frombuffer(self._times)[start:], np.frombuffer(self._series, np.int32)[start:])
+        counts = np.bincount(np.frombuffer(self._series, np.int32)[start:], minlength=len(self._series_numbers))
+        text_series, notes = reader.finish(counts)
+        if counts[text_series].any():
+            self._drop(start, text_series)
+        self._check_node_column(sheet, layout, start)
+
+        notes = [*sheet.notes, *layout.notes, *notes]
+        if layout.left_out:
+            notes.append(f"not read as measurements: {some(layout.left_out, 30)}")
+        if clock.parser.assumed_utc:
+            notes.append("took times with no offset as UTC (--timezone changes that)")
+        for note in notes:
+            self._files_by_note[note].append(source.name)
+
+    def finish(self, notes: list[str], files: list[str]) -> Readings:
+        seen = set(map(plain, self._names_seen))
+        for name in (*self._options.channels, *self._options.ignore):
+            if plain(name) not in seen:
+                raise UserError(f"{some(files, 3)} has no column or channel {name!r}; it has {some(self._names_seen)}")
+        for note, where in self._files_by_note.items():
+            notes.append(note if len(where) == len(files) else f"{some(where, 3)}: {note}")
+        if not self._times:
+            raise UserError("; ".join([f"{some(files, 3)} holds no readings", *notes]))
+        times, values = np.frombuffer(self._times), np.frombuffer(self._values)
+        return Readings(times, np.frombuffer(self._series, np.int32), values, list(self._series_numbers), notes)
+
+    def _read_blocks(self, sheet: Sheet, clock: Clock, reader: ValueReader) -> None:
+        for block in sheet.blocks():
+            times = clock.times(block)
+            series, values = reader.read(block, ~np.isnan(times))
+            is_value = ~np.isnan(values)
+            self._times.frombytes(np.repeat(times, is_value.sum(axis=1)).tobytes())
+            self._series.frombytes(series[is_value].tobytes())
+            self._values.frombytes(values[is_value].tobytes())
+            if self._progress:
+                self._progress(self._bytes_done + sheet.source.bytes_read, self._size)
+
+    def _drop(self, start: int, series: list[int]) -> None:
+        kept = ~np.isin(np.frombuffer(self._series, np.int32)[start:], series)
+        for column in (self._times, self._series, self._values):
+            rest = np.frombuffer(column, column.typecode)[start:][kept]
+            del column[start:]
+            column.frombytes(rest.data.cast("B"))
+
+    def _check_node_column(self, sheet: Sheet, layout: Layout, start: int) -> None:
+        """A wrong choice would mix sensors into one series, or make a sensor of every row."""
+        if self._options.node_column or self._options.each_column or len(self._times) - start < 4:
+            return
+        part = slice(start, start + _CHECKED_VALUES)
+        times, series, values = (np.array(column[part]) for column in (self._times, self._series, self._values))
+        order = np.lexsort((times, series))
+        is_same_series = np.diff(series[order]) == 0
+        is_clash = is_same_series & (np.diff(times[order]) == 0) & (np.diff(values[order]) != 0)
+        if layout.node is None and is_clash.mean() > 0.2:
+            raise UserError(
+                f"{sheet.name} has several rows for each time, but no node column among {some(sheet.header)}; "
+                "name it with --node-column or, if the rows are all from one node, give --each-column channel"
+            )
+        if layout.node is not None and plain(name := sheet.header[layout.node]) == "id" and not is_same_series.any():
+            raise UserError(
+                f"{sheet.name}: the column {name!r} differs in every row, so it does not seem to name the node; "
+                f"give --node-column, or --ignore {name}"
+            )

@@ -1,0 +1,152 @@
+"""The values of one file, block by block, with an account of every cell that is not a number."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from motejury_node.errors import UserError
+from motejury_node.tables.names import plain
+from motejury_node.tables.numbers import TEXT, AmbiguousNumberError
+from motejury_node.tables.readings.layout import Layout
+from motejury_node.tables.sheet import Block, Sheet
+from motejury_node.tables.sources import some
+from motejury_node.tables.writing import from_spreadsheet_text
+
+MAX_NAME_BYTES = 200
+MAX_SERIES = 100_000
+NO_SERIES = -1
+
+_DIGIT = re.compile(r"\d")
+_WORDS_KEPT = 20
+
+
+class _Words:
+    """The cells of one column, or of one channel of a long table, that hold text."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.total = 0
+        # Text with digits in it is a damaged number, where a word such as ERR stands for no reading.
+        self.damaged = 0
+        self.first_damaged = (0, "")
+
+    def add(self, cell: str, line: int) -> None:
+        self.total += 1
+        if _DIGIT.search(cell):
+            self.first_damaged = self.first_damaged if self.damaged else (line, cell)
+            self.damaged += 1
+        if cell in self.counts or len(self.counts) < _WORDS_KEPT:
+            self.counts[cell] += 1
+
+    def outweigh(self, numbers: int) -> bool:
+        is_varied = self.damaged > 0 or len(self.counts) > 3
+        return numbers == 0 or (is_varied and self.total > numbers)
+
+
+class ValueReader:
+    """`series` numbers each (node, channel), and is shared by the files of a recording."""
+
+    def __init__(self, sheet: Sheet, layout: Layout, series: dict[tuple[str, str], int]) -> None:
+        self._sheet = sheet
+        self._layout = layout
+        self._series = series
+        self._wanted = set(map(plain, sheet.options.channels))
+        self._ignored = set(map(plain, sheet.options.ignore))
+        # For each spelling of a row's node and channel cells, a row of `_series_table`: each value column's series.
+        self._keys: dict[str | tuple[str, str], int] = {}
+        self._series_table = np.empty((16, len(layout.values)), np.int32)
+        self._names: list[tuple[str, str]] = []
+        self._words: dict[str, _Words] = defaultdict(_Words)
+        self._series_by_title: dict[str, set[int]] = defaultdict(set)
+        self.channels_seen: set[str] = set()
+
+    def read(self, block: Block, is_timed: NDArray[np.bool_]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        """The series and the value of each cell, indexed [row, value column]. The value is NaN if there is none."""
+        keys = self._row_keys(block, is_timed)
+        series = self._series_table[keys]
+        series[~is_timed] = NO_SERIES
+        cells = list(chain.from_iterable(block.columns[column.position] for column in self._layout.values))
+        try:
+            values = np.array(self._sheet.numbers.parse_all(cells)).reshape(len(self._layout.values), -1).T
+        except AmbiguousNumberError as error:
+            raise UserError(f"{self._sheet.name}: {error}") from None
+        values[series == NO_SERIES] = np.nan
+        is_text = values == TEXT
+        for row, column in np.argwhere(is_text).tolist():
+            position = self._layout.values[column].position
+            title = self._names[keys[row]][1] or self._sheet.header[position]
+            self._words[title].add(block.columns[position][row].strip(), block.lines[row])
+        values[is_text] = np.nan
+        return series, values
+
+    def finish(self, counts: NDArray[np.intp]) -> tuple[list[int], list[str]]:
+        """Given each series' count of numbers: the series that turned out to be text, and notes."""
+        text_series: list[int] = []
+        skipped: Counter[str] = Counter()
+        for title, series in self._series_by_title.items():
+            numbers = int(counts[list(series)].sum())
+            words = self._words.get(title)
+            if words is None:
+                self._layout.left_out += [] if numbers else [f"{title} (empty)"]
+            elif words.outweigh(numbers):
+                self._layout.left_out.append(f"{title} (text, such as {next(iter(words.counts))[:24]!r})")
+                text_series += series
+            else:
+                if words.damaged:
+                    line, cell = words.first_damaged
+                    self._sheet.reject(line, f"{cell[:60]!r} under {title!r} is not a number; see also --missing")
+                skipped.update({f"{some(map(repr, words.counts), 3)} under {title}": words.total})
+        notes = [f"took as missing: {what} ({count:,} of them)" for what, count in skipped.items()]
+        return text_series, notes
+
+    def _row_keys(self, block: Block, is_timed: NDArray[np.bool_]) -> NDArray[np.intp]:
+        blank = ("",) * len(block.lines)
+        nodes = blank if self._layout.node is None else block.columns[self._layout.node]
+        channels = blank if self._layout.channel is None else block.columns[self._layout.channel]
+        keys: Sequence[str | tuple[str, str]] = nodes if channels is blank else list(zip(nodes, channels, strict=True))
+        try:
+            return np.fromiter(map(self._keys.__getitem__, keys), np.intp, len(keys))
+        except KeyError:
+            pass
+        for row, key in enumerate(keys):
+            if key not in self._keys and is_timed[row]:
+                node, channel = (from_spreadsheet_text(cells[row].strip()) for cells in (nodes, channels))
+                if (nodes is not blank and not node) or (channels is not blank and not channel):
+                    self._sheet.reject(block.lines[row], f"the {'channel' if node else 'node'} is missing")
+                    is_timed[row] = False
+                else:
+                    self._add_key(key, node, channel, block.lines[row])
+        return np.array([self._keys.get(key, 0) for key in keys])
+
+    def _add_key(self, key: str | tuple[str, str], node: str, channel: str, line: int) -> None:
+        index = self._keys[key] = len(self._names)
+        self._names.append((node, channel))
+        if index == len(self._series_table):
+            self._series_table = np.concatenate([self._series_table, self._series_table])
+        for place, column in enumerate(self._layout.values):
+            title = channel or self._sheet.header[column.position]
+            series = self._number(node or column.node, channel or column.channel, title, line)
+            self._series_table[index, place] = series
+            if series != NO_SERIES:
+                self._series_by_title[title].add(series)
+
+    def _number(self, node: str, channel: str, title: str, line: int) -> int:
+        self.channels_seen.update((title, channel))
+        if self._wanted or self._ignored:
+            names = {plain(title), plain(channel)}
+            if names & self._ignored or (self._wanted and not names & self._wanted):
+                return NO_SERIES
+        for name in (node, channel):
+            if len(name.encode()) > MAX_NAME_BYTES:
+                cause = f"the name {name[:40]!r}... is over the limit of {MAX_NAME_BYTES} bytes"
+                raise UserError(f"{self._sheet.where(line)}: {cause}")
+        if len(self._series) == MAX_SERIES and (node, channel) not in self._series:
+            raise UserError(
+                f"{self._sheet.where(line)}: the recording is over the limit of {MAX_SERIES:,} series (a node's "
+                "channel is one); check --node-column, or choose fewer --channels"
+            )
+        return self._series.setdefault((node, channel), len(self._series))

@@ -1,0 +1,150 @@
+"""A source as a header and blocks of even columns, with an account of every row that is not data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from motejury_node.errors import UserError
+from motejury_node.tables.delimited import BLANKS
+from motejury_node.tables.formats import MAX_COLUMNS, Rows
+from motejury_node.tables.header import Row, count_unit_rows, extent, filled, find_header, holds_data
+from motejury_node.tables.names import find_column, names_a_role
+from motejury_node.tables.numbers import NumberParser, find_decimal_mark
+from motejury_node.tables.options import ReadOptions
+from motejury_node.tables.sources import Source, some
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows, column by column. `lines` holds each row's place in the file."""
+
+    lines: Sequence[int]
+    columns: Sequence[Sequence[str]]
+
+
+class Sheet:
+    """`sample` holds the first rows of data. `blocks` gives all of them, once."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self.source = source
+        self.name = source.name
+        self.options = options
+        self._rows = Rows(source, options)
+        self._batches = self._rows.batches()
+        self._skipped: dict[str, list[int]] = {}  # what happened: how often, and first where
+
+        rows = next(self._batches, [])
+        if not any(map(any, rows)):
+            raise UserError(f"{self.name} is empty")
+        start, self._header_row = self._find_header(rows)
+        if len(self._header_row) > MAX_COLUMNS:
+            raise UserError(f"{self.name} has over the limit of {MAX_COLUMNS:,} columns")
+        self.header = [cell.strip() for cell in self._header_row]
+        self.header[0] = self.header[0].removeprefix("#").strip() or self.header[0]
+        units = count_unit_rows(rows[start:]) if not self._rows.starts_with_header else 0
+        for position in range(start, start + units):
+            self.note("skipped units under the header", position + self._rows.first_number)
+        self.sample = self._even_out(rows[start + units :], start + units + self._rows.first_number)
+        self._next_line = len(rows) + self._rows.first_number
+
+        separator = self._rows.separator
+        cells = set(chain.from_iterable(self.sample.columns[:64]))
+        mark = options.decimal or find_decimal_mark(cells)
+        if mark is None and separator == ";" and any("," in cell for cell in cells):
+            mark = ","
+        self.numbers = NumberParser(mark, options.missing)
+
+    def blocks(self) -> Iterator[Block]:
+        if self.sample.lines:
+            yield self.sample
+        for rows in self._batches:
+            block = self._even_out(rows, self._next_line)
+            self._next_line += len(rows)
+            if block.lines:
+                yield block
+
+    def column(self, name: str) -> int:
+        position = find_column(self.header, [name])
+        if position is None:
+            raise UserError(f"{self.name} has no column {name!r}; it has {some(self.header)}")
+        return position
+
+    def where(self, line: int) -> str:
+        return f"{self.name}, {self._rows.unit} {line}"
+
+    def note(self, what: str, line: int) -> None:
+        self._skipped.setdefault(what, [0, line])[0] += 1
+
+    def reject(self, line: int, cause: str) -> None:
+        """Stop at a bad row or, if the user chose that, count it."""
+        if not self.options.skip_bad_rows:
+            raise UserError(f"{self.where(line)}: {cause} (--skip-bad-rows skips such rows)")
+        self.note("skipped what could not be read", line)
+
+    @property
+    def notes(self) -> list[str]:
+        unit = self._rows.unit
+        counted = [
+            f"{what}: {unit} {line}" + (f" and {count - 1:,} more" if count > 1 else "")
+            for what, (count, line) in self._skipped.items()
+        ]
+        return self._rows.notes + counted
+
+    def _find_header(self, rows: list[Row]) -> tuple[int, Row]:
+        """Where the data starts, and the names of the columns."""
+        position = 0 if self._rows.starts_with_header else find_header(rows)
+        if names := self.options.columns:
+            is_replaced = position is not None and not any(map(holds_data, rows[:position]))
+            if position is None or not is_replaced:
+                return 0, list(names)
+            self.note("replaced the header", position + self._rows.first_number)
+            return position + 1, list(names)
+        if position is None:
+            first = next(row for row in rows if any(row))
+            raise UserError(
+                f"{self.name} has no header: it starts with {some(first, 8)}. "
+                f"Name its {len(first)} columns, as in --columns time,node,temperature"
+            )
+        for above, row in enumerate(rows[:position]):
+            if filled(row):
+                self.note("skipped text above the header", above + 1)
+        header = rows[position]
+        return position + 1, header[1:] if self._rows.separator == BLANKS and header[0] == "#" else header
+
+    def _even_out(self, rows: list[Row], first_line: int) -> Block:
+        width = len(self.header)
+        if set(map(len, rows)) == {width}:
+            columns = list(zip(*rows, strict=True))
+            if not any(map(self._may_be_no_data, set(columns[0]))):
+                return Block(range(first_line, first_line + len(rows)), columns)
+        kept, lines = [], []
+        for line, row in enumerate(rows, first_line):
+            if (len(row) == width and not self._may_be_no_data(row[0])) or self._is_data(row, line):
+                kept.append(row if len(row) == width else [*row[:width], *[""] * (width - len(row))])
+                lines.append(line)
+        return Block(lines, list(zip(*kept, strict=True)) or [()] * width)
+
+    def _may_be_no_data(self, first_cell: str) -> bool:
+        """True for empty cells, comments and repeated headers, which all sort early or match."""
+        return first_cell < "$" or first_cell.lstrip("\ufeff") == self._header_row[0]
+
+    def _is_data(self, row: Row, line: int) -> bool:
+        width = len(self.header)
+        if not "".join(row).strip():
+            return False
+        if [cell.strip("\ufeff ") for cell in row] == [cell.strip() for cell in self._header_row]:
+            self.note("skipped a repeated header", line)
+            return False
+        is_comment = row[0].startswith("#") and (len(row) != width or row[0][1:2] in " #") and row[0] != "#N/A"
+        if is_comment or (len(row) == 1 < width and " " in row[0].strip() and not holds_data(row)):
+            self.note("skipped a remark", line)
+            return False
+        if sum(map(names_a_role, row[:8])) > 1 and not holds_data(row) and len(row) != width:
+            raise UserError(f"{self.where(line)}: a second table starts here; put each in a file of its own")
+        # Between blanks, nothing shows which cell is missing.
+        if extent(row) > width or (len(row) < width and self._rows.separator == BLANKS):
+            self.reject(line, f"{len(row)} cells, where the header has {width}")
+            return False
+        if len(row) < width:
+            self.note("took the cells that a short row lacks as missing", line)
+        return True
