@@ -96,7 +96,7 @@ METHODS = {
         _by_row("cbod", "clusters", "small clusters far from the rest", radius=None, threshold=3.0, scale=None, seed=0),
         _by_row("knn", "knn", "the rows farthest from their k-th neighbour", k=None, top=None, scale=None),
         _by_row("markov", "density", "rows that a random walk seldom visits", k=None, threshold=10.0, scale=None),
-        _by_row("kpca", "kernel", "a test on each kernel principal component", threshold=8.0, scale=None, seed=0),
+        _by_row("kpca", "kernel", "a test on each kernel principal component", threshold=7.0, scale=None, seed=0),
         _by_place(
             "spatial", "spatial", "difference from the nearest places, repeated", k=None, threshold=3.0, top=None
         ),

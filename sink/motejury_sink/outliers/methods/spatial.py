@@ -4,6 +4,7 @@ import heapq
 import math
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import chdtri
 
 from motejury_sink.outliers.geometry.neighbours import nearest
@@ -61,8 +62,11 @@ class _Field:
         self._differences = np.asfortranarray(values - _mean_around(values, neighbours))
         # Once the outliers are gone from a flat field, rounding must not pass for variation.
         self._least_covariance = (resolutions(values) / 2) ** 2
-        self._listeners = np.argsort(neighbours, axis=None) // neighbours.shape[1]
-        self._first_listener = np.append(0, np.cumsum(np.bincount(neighbours.ravel(), minlength=len(values))))
+        rows, k = neighbours.shape
+        self._weights = np.full(k, 1 / k)
+        links = np.ones(neighbours.size, dtype=bool), neighbours.ravel(), np.arange(0, neighbours.size + 1, k)
+        by_neighbour = csr_array(links, shape=(rows, rows)).tocsc()
+        self._listeners, self._first_listener = by_neighbour.indices, by_neighbour.indptr
 
     def standardise(self) -> Floats:
         self._mean = self._differences.mean(axis=0)
@@ -75,10 +79,11 @@ class _Field:
 
     def replace(self, row: int) -> tuple[Indices, Floats]:
         """Gives a row its neighbours' mean. Returns the rows that this changes, and their new scores."""
-        self._values[row] = self._values[self._neighbours[row]].mean(axis=0)
+        self._values[row] = self._weights @ self._values[self._neighbours[row]]
         changed = np.append(self._listeners[self._first_listener[row] : self._first_listener[row + 1]], row)
-        self._differences[changed] = self._values[changed] - self._values[self._neighbours[changed]].mean(axis=1)
-        return changed, lengths((self._differences[changed] - self._mean) @ self._whiten)
+        differences = self._values[changed] - self._weights @ self._values[self._neighbours[changed]]
+        self._differences[changed] = differences
+        return changed, lengths((differences - self._mean) @ self._whiten)
 
 
 def _as_distance(z: float, freedom: int) -> float:
@@ -104,7 +109,8 @@ def voronoi(values: Floats, places: Floats, *, threshold: float) -> Outliers:
     """Scores minus the local Moran index (Wang, Pan and Yan 2010).
 
     Any row near the overall mean can score above zero by chance, and so can an outlier's neighbours. A flag also
-    needs a difference from the neighbours that is unusual, and at least half of any neighbour's.
+    needs a difference from the neighbours that is unusual, and over 0.6 of any neighbour's: an outlier gives
+    each of its neighbours at most half of its own.
     """
     cell, adjacent = voronoi_cells(places)
     cells = adjacent.shape[0]
@@ -120,7 +126,7 @@ def voronoi(values: Floats, places: Floats, *, threshold: float) -> Outliers:
         np.maximum.at(largest, cell, difference)
         np.maximum.at(largest, pairs.row, largest[pairs.col])
         factor = -own * around
-        outlier |= (factor > 0) & (difference > threshold * _sigma(own - around)) & (2 * difference >= largest[cell])
+        outlier |= (factor > 0) & (difference > threshold * _sigma(own - around)) & (difference > 0.6 * largest[cell])
         np.maximum(score, factor, out=score)
     return Outliers(score, outlier)
 
