@@ -1,0 +1,135 @@
+"""What a scenario file may say. docs/simulator.md describes each setting."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from motejury_simulator.worlds import EVENT_SHAPES, FAULT_SHAPES, LAYOUTS, SINGLE_FAULT_SHAPES, WORLD_CHANNELS
+
+MAX_NODES = 100_000
+MAX_STEPS = 10_000_000
+
+
+def _one_of(*choices: str) -> AfterValidator:
+    def check(word: str) -> str:
+        if word.lower() not in choices:
+            raise ValueError(f"should be one of {', '.join(choices)}")
+        return word.lower()
+
+    return AfterValidator(check)
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0, le=1e7)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Layout(Section):
+    kind: Annotated[str, _one_of(*LAYOUTS)] = "grid"
+    nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] = 49
+    spacing: Positive = 10.0
+    file: Path | None = None
+
+
+class World(Section):
+    kind: Annotated[str, _one_of(*WORLD_CHANNELS)] = "indoor"
+    channels: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    steps: Annotated[int, Field(ge=10, le=MAX_STEPS)] = 1440
+    period: Annotated[float, Field(ge=0.1, le=86_400)] = 60.0
+    wildness: Share = 0.3
+    gaps: bool = True
+    aligned: bool = False
+
+    @model_validator(mode="after")
+    def _has_its_channels(self) -> Self:
+        known, chosen = WORLD_CHANNELS[self.kind], self.channels or ()
+        if not set(chosen) <= set(known) or len(set(chosen)) < len(chosen):
+            raise ValueError(f"channels of the {self.kind} world are {', '.join(known)}, each at most once")
+        return self
+
+
+class RecordingFiles(Section):
+    readings: Path
+    truth: Path | None = None
+    timezone: str | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+
+
+class Planted(Section):
+    """Placed by hand: from step `start`, for `length` steps."""
+
+    node: str
+    start: Annotated[int, Field(ge=0)]
+    length: Annotated[int, Field(ge=1)] = 1
+    size: float | None = None
+
+
+class PlantedFault(Planted):
+    shape: Annotated[str, _one_of(*SINGLE_FAULT_SHAPES)]
+    channel: str | None = None
+
+
+class PlantedEvent(Planted):
+    shape: Annotated[str, _one_of(*EVENT_SHAPES)]
+    radius: Positive | None = None
+
+
+class Faults(Section):
+    rate: Annotated[float, Field(ge=0, le=100)] = 1.0
+    share: Share = 0.3
+    shapes: Annotated[tuple[Annotated[str, _one_of(*FAULT_SHAPES)], ...], Field(min_length=1)] = tuple(
+        SINGLE_FAULT_SHAPES
+    )
+    planted: tuple[PlantedFault, ...] = ()
+
+
+class Events(Section):
+    count: Annotated[int, Field(ge=0, le=100_000)] | None = None
+    shapes: Annotated[tuple[Annotated[str, _one_of(*EVENT_SHAPES)], ...], Field(min_length=1)] = tuple(EVENT_SHAPES)
+    planted: tuple[PlantedEvent, ...] = ()
+
+
+class Radio(Section):
+    range: Positive | None = None
+    loss: Annotated[float, Field(ge=0, le=0.95)] = 0.0
+    burst: Annotated[float, Field(ge=1, le=1e6)] = 4.0
+    delay: Annotated[float, Field(ge=0, le=86_400)] = 0.0
+    retries: Annotated[int, Field(ge=0, le=100)] = 30
+    deaths: Share = 0.0
+    sink: str = "centre"
+    duty_cycle: Share = 0.001
+    board_microamps: Positive = 20.0
+    battery_mah: Positive = 2500.0
+
+
+class DetectorOptions(Section):
+    sensitivity: Share = 0.5
+    send_every_reading: bool = False
+    digest_interval: Annotated[float, Field(ge=0.001)] | None = None
+
+
+class Scenario(Section):
+    description: str = ""
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    layout: Layout = Layout()
+    world: World = World()
+    recording: RecordingFiles | None = None
+    faults: Faults = Faults()
+    events: Events = Events()
+    radio: Radio = Radio()
+    detector: DetectorOptions = DetectorOptions()
+
+    @property
+    def has_radio(self) -> bool:
+        """A recording has already crossed its own radio, so it gets a simulated one only on request."""
+        return not self.recording or "radio" in self.model_fields_set
+
+    @property
+    def files(self) -> list[Path]:
+        """The user's files that this scenario reads."""
+        recorded = (self.recording.readings, self.recording.truth) if self.recording else ()
+        return [file for file in (self.layout.file, *recorded) if file]

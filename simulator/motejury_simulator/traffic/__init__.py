@@ -1,0 +1,1 @@
+"""A scenario's readings as files, or live on a broker."""
