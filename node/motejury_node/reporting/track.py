@@ -28,8 +28,8 @@ def bounded(number: float) -> float:
 
 
 def rounded(number: float) -> float:
-    """For computed figures, whose further digits mean nothing."""
-    return bounded(float(format(number, ".7g")))
+    """For computed figures, whose further digits mean nothing. A large counter keeps its decimals."""
+    return bounded(round(number, 3)) if abs(number) >= 1e4 else float(format(number, ".7g"))
 
 
 def sample_of(verdict: Verdict) -> Sample:

@@ -18,7 +18,7 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
-    columns: tuple[str, ...] = ()
+    header: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     skip_bad_rows: bool = False
     time_column: tuple[str, ...] = ()
@@ -33,7 +33,7 @@ class ReadOptions:
     ignore: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for name in ("columns", "missing", "time_column", "channels", "ignore"):
+        for name in ("header", "missing", "time_column", "channels", "ignore"):
             if isinstance(getattr(self, name), str):
                 object.__setattr__(self, name, _names(getattr(self, name)))
         if self.separator in _SEPARATOR_WORDS:
@@ -63,7 +63,7 @@ def add_table_options(parser: ArgumentParser) -> None:
     add("--decimal", choices=[".", ","], metavar="CHAR", help="the decimal mark, '.' or ','")
     add("--encoding", metavar="NAME", help="when it is not UTF-8, such as cp1252")
     add("--sheet", metavar="NAME", help="of a workbook (default: the largest)")
-    add("--columns", metavar="A,B,...", help="names for the columns of a file that has no header")
+    add("--header", metavar="A,B,...", help="names for the columns of a file that has no header")
     add("--missing", metavar="A,B,...", help="more spellings of a missing value, beside NA, NULL and the like")
     add("--skip-bad-rows", action="store_true", help="count and skip what cannot be read, instead of stopping")
 

@@ -93,7 +93,7 @@ class Sheet:
     def _find_header(self, rows: list[Row]) -> tuple[int, Row]:
         """Where the data starts, and the names of the columns."""
         position = 0 if self._rows.starts_with_header else find_header(rows)
-        if names := self.options.columns:
+        if names := self.options.header:
             is_replaced = position is not None and not any(map(holds_data, rows[:position]))
             if position is None or not is_replaced:
                 return 0, list(names)
@@ -103,7 +103,7 @@ class Sheet:
             first = next(row for row in rows if any(row))
             raise UserError(
                 f"{self.name} has no header: it starts with {some(first, 8)}. "
-                f"Name its {len(first)} columns, as in --columns time,node,temperature"
+                f"Name its {len(first)} columns, as in --header time,node,temperature"
             )
         for above, row in enumerate(rows[:position]):
             if filled(row):

@@ -64,7 +64,7 @@ def find_layout(sheet: Sheet, known_nodes: Collection[str]) -> Layout:
             layout.left_out.append(f"{name or f'column {position + 1}'} ({reason})")
     if len({header[position] for position in measured}) < len(measured):
         twice = next(header[position] for position in measured if header.count(header[position]) > 1)
-        raise UserError(f"{sheet.name} has two columns named {twice!r}; rename one, or name them all with --columns")
+        raise UserError(f"{sheet.name} has two columns named {twice!r}; rename one, or name them all with --header")
     if not measured:
         raise UserError(f"{sheet.name} has no column of measurements; it has {some(layout.left_out or header)}")
 

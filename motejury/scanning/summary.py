@@ -1,0 +1,140 @@
+"""A scan's result as a page of plain text."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from motejury.scanning.result import Episode, ScanResult
+from motejury.scanning.tally import LABELS
+from motejury_node.detector.records import ERROR, EVENT, NORMAL, SILENT, UNCHECKED
+from motejury_node.reporting.reporter import LIMIT
+from motejury_node.tables import iso_time
+from motejury_node.tables.sources import some
+
+MOST_CHANNELS = 30
+MOST_FINDINGS = 8
+
+
+def summarise(result: ScanResult) -> str:
+    nodes, channels = (len(set(names)) for names in zip(*result.labels, strict=True))
+    span = f"{_moment(result.start)} to {_moment(result.end)} UTC"
+    values = _count(result.stats["readings"], "value")
+    findings = [_faults(result), _silences(result), _events(result), _limits(result)]
+    sections = [
+        [f"{values} from {_count(nodes, 'node')} and {_count(channels, 'channel')}, {span}"],
+        _labels(result),
+        *(findings if any(findings) else [[_nothing_found(result)]]),
+        ["Notes", *(f"  - {note}" for note in result.notes)] if result.notes else [],
+    ]
+    return "\n\n".join("\n".join(map(_printable, lines)) for lines in sections if lines)
+
+
+def _labels(result: ScanResult) -> list[str]:
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for (_, channel), counts in result.labels.items():
+        totals[channel].update(counts)
+    rows = [[channel, *(f"{totals[channel][label]:,}" for label in LABELS)] for channel in sorted(totals)]
+    return _table([["channel", *LABELS], *rows], MOST_CHANNELS + 1, right_aligned=True)
+
+
+def _faults(result: ScanResult) -> list[str]:
+    faults = _by_series([e for e in result.episodes if e.label == ERROR and e.kind != SILENT])
+    rows = []
+    for series in sorted(faults, key=lambda series: (-result.labels[series][ERROR], series)):
+        counts = result.labels[series]
+        longest = max(faults[series], key=lambda episode: _duration(episode, result))
+        share = f"{counts[ERROR]:,} of {sum(counts.values()):,} values in {_count(len(faults[series]), 'fault')}"
+        rows.append([" ".join(series), share, f"{longest.kind} {_span(longest)}: {longest.reason}"])
+    return _section("Sensors with errors, and the longest fault of each", rows)
+
+
+def _silences(result: ScanResult) -> list[str]:
+    by_node: dict[str, list[Episode]] = defaultdict(list)
+    for episode in result.episodes:
+        if episode.kind == SILENT:
+            by_node[episode.node].append(episode)
+    longest = [max(episodes, key=lambda episode: _duration(episode, result)) for episodes in by_node.values()]
+    longest.sort(key=lambda episode: -_duration(episode, result))
+    rows = [[f"{episode.node} {episode.channel}", _span(episode)] for episode in longest]
+    return _section("Nodes that fell silent, and the longest silence of each", rows)
+
+
+def _events(result: ScanResult) -> list[str]:
+    """Episodes of one channel that overlap in time are shown as one."""
+    groups: list[list[Episode]] = []
+    reach = 0.0
+    events = [episode for episode in result.episodes if episode.label == EVENT and episode.kind != LIMIT]
+    for episode in sorted(events, key=lambda episode: (episode.channel, episode.start)):
+        end = episode.start + _duration(episode, result)
+        if groups and groups[-1][0].channel == episode.channel and episode.start <= reach:
+            groups[-1].append(episode)
+            reach = max(reach, end)
+        else:
+            groups.append([episode])
+            reach = end
+    rows = []
+    for group in sorted(groups, key=lambda group: -len({episode.node for episode in group})):
+        nodes = dict.fromkeys(episode.node for episode in group)
+        last = max(group, key=lambda episode: episode.start + _duration(episode, result))
+        rows.append([group[0].channel, _span(group[0], last), f"{_count(len(nodes), 'node')}: {some(nodes, 5)}"])
+    return _section("Events, the widest first", rows)
+
+
+def _limits(result: ScanResult) -> list[str]:
+    breaches = _by_series([episode for episode in result.episodes if episode.kind == LIMIT])
+    rows = [
+        [
+            " ".join(series),
+            _count(len(episodes), "time"),
+            f"first at {_moment(episodes[0].start)}: {episodes[0].reason}",
+        ]
+        for series, episodes in breaches.items()
+    ]
+    return _section("Past a limit", rows)
+
+
+def _nothing_found(result: ScanResult) -> str:
+    if any(counts[NORMAL] for counts in result.labels.values()):
+        return "No errors and no events."
+    return f"Too short to judge: a series stays {UNCHECKED} for up to its first 100 readings."
+
+
+def _by_series(episodes: list[Episode]) -> dict[tuple[str, str], list[Episode]]:
+    groups = defaultdict(list)
+    for episode in episodes:
+        groups[episode.node, episode.channel].append(episode)
+    return groups
+
+
+def _section(title: str, rows: Sequence[Sequence[str]]) -> list[str]:
+    return [title, *(f"  {line}" for line in _table(rows, MOST_FINDINGS))] if rows else []
+
+
+def _table(rows: Sequence[Sequence[str]], most: int, right_aligned: bool = False) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows[:most], strict=True)]
+    lines = [
+        "  ".join(cell.rjust(widths[c]) if c and right_aligned else cell.ljust(widths[c]) for c, cell in enumerate(row))
+        for row in rows[:most]
+    ]
+    return [line.rstrip() for line in lines] + ([f"and {len(rows) - most:,} more"] if len(rows) > most else [])
+
+
+def _duration(episode: Episode, result: ScanResult) -> float:
+    return (result.end if episode.end is None else episode.end) - episode.start
+
+
+def _span(first: Episode, last: Episode | None = None) -> str:
+    start, end = _moment(first.start), (last or first).end
+    return f"from {start} " + ("on" if end is None else f"to {_moment(end).removeprefix(start[:11])}")
+
+
+def _moment(time: float) -> str:
+    return iso_time(time)[:16].replace("T", " ")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _printable(line: str) -> str:
+    """A name from a file must not be able to drive the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in line)
