@@ -33,8 +33,7 @@ def flagged(values, method, places, **parameters):
 
 
 def edges(places):
-    pairs = voronoi.voronoi_cells(np.asarray(places, dtype=float))
-    cell_of, adjacent = pairs[0], pairs[1].tocoo()
+    cell_of, adjacent = voronoi.voronoi_cells(places)
     row_of = np.argsort(cell_of)
     return {frozenset(pair) for pair in zip(row_of[adjacent.row].tolist(), row_of[adjacent.col].tolist(), strict=True)}
 

@@ -1,9 +1,20 @@
-"""Latitude and longitude as points whose plain distances hold at the poles and across the date line."""
+"""Where rows are. Degrees become points whose plain distances hold at the poles and across the date line."""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from motejury_node.detector.records import Place
 from motejury_node.errors import UserError
 from motejury_sink.outliers.records import Floats
+
+
+def positions_of(nodes: Sequence[str], places: Mapping[str, Place]) -> tuple[Floats, bool]:
+    """Each node's coordinates, NaN where unknown, and whether they are degrees. The kind that more nodes have wins."""
+    known = {node: places.get(node, Place()) for node in set(nodes)}
+    geographic = sum(p.lat is not None for p in known.values()) > sum(p.x is not None for p in known.values())
+    pairs = {node: (p.lat, p.lon) if geographic else (p.x, p.y) for node, p in known.items()}
+    return np.array([pairs[node] for node in nodes], dtype=np.float64).reshape(-1, 2), geographic
 
 
 def on_unit_sphere(degrees: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 from scipy.spatial import Delaunay, KDTree
 
 from motejury_sink.outliers.geometry.neighbours import Repeats
@@ -14,7 +14,7 @@ TILE_SITES = 4000
 _FLAT = 1e-6
 
 
-def voronoi_cells(places: Floats) -> tuple[Indices, csr_array]:
+def voronoi_cells(places: Floats) -> tuple[Indices, coo_array]:
     """Each row's cell, and a matrix with a 1 for every two cells that share an edge. Equal places share a cell."""
     repeats = Repeats(places)
     sites = on_plane(places[repeats.first])
@@ -34,7 +34,7 @@ def voronoi_cells(places: Floats) -> tuple[Indices, csr_array]:
         if not meshed.all():
             cell_of_site[~meshed] = np.flatnonzero(meshed)[KDTree(sites[meshed]).query(sites[~meshed])[1]]
     ends = np.append(one, other), np.append(other, one)
-    return cell_of_site[repeats.group], csr_array((np.ones(2 * len(one)), ends), shape=(len(sites), len(sites)))
+    return cell_of_site[repeats.group], coo_array((np.ones(2 * len(one)), ends), shape=(len(sites), len(sites)))
 
 
 def _edges(sites: Floats) -> Indices:

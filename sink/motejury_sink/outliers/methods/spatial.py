@@ -4,12 +4,10 @@ import heapq
 import math
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import chdtri
 
-from motejury_sink.outliers.geometry.neighbours import nearest
+from motejury_sink.outliers.geometry.layout import Layout
 from motejury_sink.outliers.geometry.scales import resolutions
-from motejury_sink.outliers.geometry.voronoi import voronoi_cells
 from motejury_sink.outliers.methods.covariance import lengths, whitening
 from motejury_sink.outliers.records import Floats, Indices, Outliers
 
@@ -25,7 +23,7 @@ def spatial(values: Floats, places: Floats, *, k: int | None, threshold: float, 
     """
     rows = len(values)
     top = min(top or max(3, rows // 10), rows)
-    field = _Field(values, _neighbours(places, k))
+    field = _Field(values, Layout.of(places, k))
     flagged: dict[int, float] = {}
     replacements_left = _MAX_REPLACEMENTS_PER_FLAG * top
     while True:
@@ -56,17 +54,14 @@ def spatial(values: Floats, places: Floats, *, k: int | None, threshold: float, 
 class _Field:
     """Each row's difference from its neighbours' mean, kept up to date as values are replaced."""
 
-    def __init__(self, values: Floats, neighbours: Indices) -> None:
+    def __init__(self, values: Floats, layout: Layout) -> None:
         self._values = np.array(values, order="C")
-        self._neighbours = neighbours
+        self._layout = layout
+        self._neighbours = neighbours = layout.neighbours
         self._differences = np.asfortranarray(values - _mean_around(values, neighbours))
         # Once the outliers are gone from a flat field, rounding must not pass for variation.
         self._least_covariance = (resolutions(values) / 2) ** 2
-        rows, k = neighbours.shape
-        self._weights = np.full(k, 1 / k)
-        links = np.ones(neighbours.size, dtype=bool), neighbours.ravel(), np.arange(0, neighbours.size + 1, k)
-        by_neighbour = csr_array(links, shape=(rows, rows)).tocsc()
-        self._listeners, self._first_listener = by_neighbour.indices, by_neighbour.indptr
+        self._weights = np.full(neighbours.shape[1], 1 / neighbours.shape[1])
 
     def standardise(self) -> Floats:
         self._mean = self._differences.mean(axis=0)
@@ -80,7 +75,7 @@ class _Field:
     def replace(self, row: int) -> tuple[Indices, Floats]:
         """Gives a row its neighbours' mean. Returns the rows that this changes, and their new scores."""
         self._values[row] = self._weights @ self._values[self._neighbours[row]]
-        changed = np.append(self._listeners[self._first_listener[row] : self._first_listener[row + 1]], row)
+        changed = np.append(self._layout.listeners(row), row)
         differences = self._values[changed] - self._weights @ self._values[self._neighbours[changed]]
         self._differences[changed] = differences
         return changed, lengths((differences - self._mean) @ self._whiten)
@@ -93,7 +88,7 @@ def _as_distance(z: float, freedom: int) -> float:
 
 def scatterplot(values: Floats, places: Floats, *, k: int | None, threshold: float) -> Outliers:
     own = _standardised(values)
-    around = _mean_around(own, _neighbours(places, k))
+    around = _mean_around(own, Layout.of(places, k).neighbours)
     around -= around.mean(axis=0)
     residual = around - own * (own * around).sum(axis=0) / (len(own) - 1)
     return Outliers.above((np.abs(residual) / _sigma(residual)).max(axis=1), threshold)
@@ -102,7 +97,7 @@ def scatterplot(values: Floats, places: Floats, *, k: int | None, threshold: flo
 def moran(values: Floats, places: Floats, *, k: int | None, threshold: float) -> Outliers:
     """Scores minus the local Moran index, which is above zero for high among low and low among high."""
     own = _standardised(values)
-    return Outliers.above((-own * _mean_around(own, _neighbours(places, k))).max(axis=1), threshold)
+    return Outliers.above((-own * _mean_around(own, Layout.of(places, k).neighbours)).max(axis=1), threshold)
 
 
 def voronoi(values: Floats, places: Floats, *, threshold: float) -> Outliers:
@@ -112,11 +107,10 @@ def voronoi(values: Floats, places: Floats, *, threshold: float) -> Outliers:
     needs a difference from the neighbours that is unusual, and over 0.6 of any neighbour's: an outlier gives
     each of its neighbours at most half of its own.
     """
-    cell, adjacent = voronoi_cells(places)
+    cell, adjacent = Layout.of(places).cells
     cells = adjacent.shape[0]
     population = np.bincount(cell, minlength=cells)
     company = (adjacent @ population + population)[cell] - 1
-    pairs = adjacent.tocoo()
     score, outlier = np.full(len(values), -np.inf), np.zeros(len(values), dtype=bool)
     for own in _standardised(values).T:
         totals = np.bincount(cell, own, minlength=cells)
@@ -124,15 +118,11 @@ def voronoi(values: Floats, places: Floats, *, threshold: float) -> Outliers:
         difference = np.abs(own - around)
         largest = np.zeros(cells)
         np.maximum.at(largest, cell, difference)
-        np.maximum.at(largest, pairs.row, largest[pairs.col])
+        np.maximum.at(largest, adjacent.row, largest[adjacent.col])
         factor = -own * around
         outlier |= (factor > 0) & (difference > threshold * _sigma(own - around)) & (difference > 0.6 * largest[cell])
         np.maximum(score, factor, out=score)
     return Outliers(score, outlier)
-
-
-def _neighbours(places: Floats, k: int | None) -> Indices:
-    return nearest(places, k or min(8, max(3, len(places) // 4)))[1]
 
 
 def _mean_around(values: Floats, neighbours: Indices) -> Floats:
