@@ -76,6 +76,12 @@ def test_rows_and_cells_stay_as_written(capsys):
     assert "not judged: 2" in capsys.readouterr().out
 
 
+def test_a_closing_total_is_kept_but_not_judged():
+    save("in.csv", "site,level", [*((f"s{n}", 10 + 30 * (n == 4)) for n in range(20)), ("Total", 230)])
+    assert [row["site"] for row in judge("in.csv --method zscore")] == ["s4"]
+    assert load()[-1] == {"site": "Total", "level": "230", "score": "", "outlier": "false"}
+
+
 def test_a_formula_stays_text():
     save("in.csv", "remark,level", [("=1+1", level) for level in range(5)])
     judge("in.csv --method zscore")
@@ -142,6 +148,7 @@ def test_channels_of_a_long_table_and_chosen_groups_are_judged_apart():
         ("survey.csv --method zscore --plot plot.png", "must end in .html"),
         ("survey.csv --method zscore --out survey.csv", "is also an input"),
         ("survey.csv --method zscore --interval 60", "needs one column, named time"),
+        ("bare.csv --method zscore", "a header but no rows"),
         ("nodes.csv --method moran", "no column of measurements"),
         ("readings.csv --method moran", "needs positions"),
         ("readings.csv --method moran --nodes nodes.csv", "too small.*--interval"),
@@ -154,6 +161,7 @@ def test_channels_of_a_long_table_and_chosen_groups_are_judged_apart():
 def test_a_refusal_names_its_cause_and_writes_nothing(words, message, capsys):
     save_survey()
     save_recording(jitter=1)
+    save("bare.csv", "node,level", [])
     save("others.csv", "node,x,y", [("far", 0, 0)])
     save("typo.csv", "a,level", [(1, 10), (2, 11), (3, "1O"), (4, 12)])
     assert main(["outliers", "--out", "out.csv", *words.split()]) == 1

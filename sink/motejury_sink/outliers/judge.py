@@ -10,7 +10,7 @@ from motejury_node.errors import UserError
 from motejury_sink.outliers.catalogue import Method, Setting, method_named
 from motejury_sink.outliers.errors import MissingExtraError, TooFewRowsError
 from motejury_sink.outliers.geometry.positions import on_unit_sphere
-from motejury_sink.outliers.records import Floats, Outliers
+from motejury_sink.outliers.records import Flags, Floats, Outliers
 
 # Past these, squares and their sums overflow or vanish.
 MAX_MAGNITUDE = 1e60
@@ -116,14 +116,14 @@ def _judge(method: Method, settings: Mapping[str, Setting], table: Floats, place
         return found
     if len(columns) < table.shape[1]:
         table, present = table[:, columns], present[:, columns]
-    usable = present.all(axis=1)
+    usable = np.asarray(present.all(axis=1))
     if places is not None:
         usable &= ~np.isnan(places).any(axis=1)
     return _judge_rows(method, settings, table, places, usable)
 
 
 def _judge_rows(
-    method: Method, settings: Mapping[str, Setting], table: Floats, places: Floats | None, usable: np.ndarray
+    method: Method, settings: Mapping[str, Setting], table: Floats, places: Floats | None, usable: Flags
 ) -> Outliers:
     count = int(np.count_nonzero(usable))
     needed = max(method.min_rows, int(settings.get("k") or 0) + 1)

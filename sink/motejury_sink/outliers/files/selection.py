@@ -13,6 +13,8 @@ from motejury_sink.outliers.catalogue import Method
 from motejury_sink.outliers.geometry.positions import positions_of
 from motejury_sink.outliers.records import Floats, Indices
 
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
+
 
 @dataclass
 class Selection:
@@ -35,6 +37,8 @@ def select(
     by: Sequence[str] | None = None,
     interval: float | None = None,
 ) -> Selection:
+    if not len(table):
+        raise UserError(f"{table.name} has a header but no rows")
     roles = find_roles(table.columns)
     node = None if roles.node is None else table.columns[roles.node]
     coordinates, geographic = _coordinate_columns(table)
@@ -48,6 +52,7 @@ def select(
     if not chosen:
         raise UserError(f"{table.name} has no column of measurements; choose with --columns from {some(table.columns)}")
     selection = Selection(chosen, _numbers(table, chosen))
+    _blank_totals(selection, table)
 
     keys: dict[str, Sequence[object]] = {name: table.text(name) for name in by or []}
     if by is None and roles.channel is not None and table.columns[roles.channel] not in chosen:
@@ -76,6 +81,16 @@ def _named(table: Table, name: str) -> str:
 
 def _numbers(table: Table, columns: Sequence[str]) -> Floats:
     return np.array([table.numbers(column) for column in columns], dtype=np.float64).T
+
+
+def _blank_totals(selection: Selection, table: Table) -> None:
+    """A spreadsheet's closing totals would be its greatest outliers, and hide the real ones."""
+    for row in reversed(range(len(table))):
+        first_cell = next((cells[row] for cells in table.cells if cells[row]), "")
+        if first_cell.strip(" :").casefold() not in _TOTALS:
+            break
+        selection.values[row] = np.nan
+        selection.notes.append(f"{table.where(row)} sums up the others, so its values are left out")
 
 
 def _coordinate_columns(table: Table) -> tuple[list[str], bool]:

@@ -32,7 +32,7 @@ def spreads(values: Floats) -> Floats:
     ordered = np.sort(values, axis=0)
     tail = max(1, len(values) // 20)
     middle = ordered[-1 - tail] - ordered[tail]
-    return np.where(middle > 0, middle / _MIDDLE_90_PERCENT_IN_SIGMAS, values.std(axis=0))
+    return np.asarray(np.where(middle > 0, middle / _MIDDLE_90_PERCENT_IN_SIGMAS, values.std(axis=0)))
 
 
 def tiny_group(rows: int) -> float:
