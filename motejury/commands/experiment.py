@@ -10,12 +10,7 @@ from motejury.commands.simulate import add_scenario_arguments, overrides_of
 if TYPE_CHECKING:
     from motejury_simulator.experiments import Results
 
-_HEADLINE = {
-    "readings_f1": "F1 by reading",
-    "alarms_f1": "F1 by alarm",
-    "events_found": "Events found",
-    "traffic_joules_a_day": "Radio, J a day",
-}
+_HEADLINE = ("readings_f1", "alarms_f1", "events_found", "traffic_joules_a_day")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,22 +64,21 @@ def run(arguments: argparse.Namespace) -> int:
         )
     _print_headline(results)
     reused = f", {results.reused} of them from an earlier start" if results.reused else ""
-    print(f"{len(results.groups) * len(results.seeds)} runs{reused}. The report is {arguments.out / 'report.html'}")
+    print(f"Means of {len(results.groups) * len(results.seeds)} runs{reused}. See {arguments.out / 'report.html'}")
     return 0
 
 
 def _print_headline(results: "Results") -> None:
-    from rich.console import Console
-    from rich.table import Table
-
+    from motejury_simulator.experiments.figures import FIGURES
     from motejury_simulator.experiments.results import setting_text
     from motejury_simulator.reports.page import number
 
     figures = [figure for figure in _HEADLINE if figure in results.figures]
-    table = Table(*results.swept, "Detector", box=None, caption=f"Means over {len(results.seeds)} seed(s)")
-    for figure in figures:
-        table.add_column(_HEADLINE[figure], justify="right")
+    rows = [[*results.swept, "Detector", *(FIGURES[figure].title for figure in figures)]]
     for group in results.groups:
-        means = [number(interval.mean) if interval else "–" for interval in map(group.interval, figures)]
-        table.add_row(*map(setting_text, group.settings.values()), group.detector, *means)
-    Console(markup=False, highlight=False).print(table)
+        means = [number(interval.mean) if interval else "-" for interval in map(group.interval, figures)]
+        rows.append([*map(setting_text, group.settings.values()), group.detector, *means])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    aligns = "<" * (len(results.swept) + 1) + ">" * len(figures)
+    for row in rows:
+        print("  ".join(f"{cell:{align}{width}}" for cell, align, width in zip(row, aligns, widths, strict=True)))

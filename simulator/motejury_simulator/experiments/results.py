@@ -40,6 +40,10 @@ def student_t_95(freedom: int) -> float:
     return 1.95996 + 2.37227 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
 
 
+def _rounded(value: float | None) -> float | None:
+    return value and round(value, 8)
+
+
 def setting_text(value: object) -> str:
     if isinstance(value, list | tuple):
         return "+".join(map(setting_text, value))
@@ -92,7 +96,7 @@ class Results:
         ]
         write_csv(folder / "results.csv", [*self.swept, "detector", "seed", *FIGURES], runs)
         means = [
-            [*map(setting_text, group.settings.values()), group.detector, figure, *interval]
+            [*map(setting_text, group.settings.values()), group.detector, figure, *map(_rounded, interval)]
             for group in self.groups
             for figure in FIGURES
             if (interval := group.interval(figure))

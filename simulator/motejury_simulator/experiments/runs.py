@@ -37,7 +37,7 @@ class NetworkMap(Struct):
 class Outcome(Struct):
     """None stands where there was nothing to measure. `precisions` go with RECALLS."""
 
-    figures: dict[str, float | None]
+    figures: dict[str, int | float | None]
     confusion: list[list[int]]
     precisions: list[float | None]
     map: NetworkMap | None
@@ -48,7 +48,9 @@ def run(scenario: Scenario, detector: str) -> Outcome:
     topology = build_topology(scenario, recording) if scenario.has_radio else None
     judged, traffic = Trial(scenario, recording, topology).judge(detector)
     readings = int(np.count_nonzero(~np.isnan(recording.values)))
-    figures = {"readings": float(readings), **score(recording, judged)}
+    figures = score(recording, judged)
+    if not recording.kind.any():  # a user's labels need not name kinds
+        figures["kind_named"] = math.nan
     scored = scored_mask(recording)
     faulty = scored & ((recording.truth == Truth.ERROR) | (recording.truth == Truth.OUTLIER))
     network_map = _map_accuracy(recording, judged, scored, faulty) if has_positions(recording) or topology else None
@@ -58,7 +60,7 @@ def run(scenario: Scenario, detector: str) -> Outcome:
         figures |= _radio_figures(topology, traffic, energy, readings)
         _map_radio(network_map, topology, energy)
     return Outcome(
-        {name: _rounded(value) for name, value in figures.items()},
+        {"readings": readings} | {name: _rounded(value) for name, value in figures.items()},
         _confusion(recording, judged, scored),
         _precisions(judged, scored, faulty),
         network_map,

@@ -38,7 +38,7 @@ def build_topology(scenario: Scenario, recording: Recording) -> Topology:
     reach = radio.range or _usual_range(site)
     while True:
         fading = Fading(radio.loss, radio.burst, seed_of(scenario, Draw.RADIO))
-        mesh = Mesh(sink_distances, _pairs_within(points, reach).tolist(), fading, radio.retries)
+        mesh = Mesh(sink_distances, pairs_within(points, reach).tolist(), fading, radio.retries)
         if radio.range or all(station.hops for station in mesh.stations):
             break
         reach *= _RANGE_GROWTH
@@ -65,7 +65,7 @@ def _usual_range(site: Site) -> float:
     return float(np.quantile(reaches, 0.4)) or site.spacing
 
 
-def _pairs_within(points: Floats, reach: float) -> Indices:
+def pairs_within(points: Floats, reach: float) -> Indices:
     """Each pair once. Only points in touching cells of a grid are compared."""
     reach *= _ROUNDING
     side = max(reach, float(np.ptp(points)) / 1e6)

@@ -93,10 +93,12 @@ def _curves(results: Results, figure: str, colours: dict[str, str]) -> Chart:
                 "name": literal(f"{detector} {others}"),
                 "mode": "lines+markers" if is_numeric else "markers",
                 "line": {"dash": dash, "width": 2},
+                "offsetgroup": literal(detector),
             }
         )
     x_axis = {"title": {"text": literal(across)}, "type": "linear" if is_numeric else "category"}
-    return chart(traces, xaxis=x_axis, yaxis={"rangemode": "tozero"}, scattermode="overlay" if is_numeric else "group")
+    # Side by side, so that detectors with equal results do not hide each other.
+    return chart(traces, xaxis=x_axis, yaxis={"rangemode": "tozero"}, scattermode="group", scattergap=0.8)
 
 
 def _dots(results: Results, figure: str, colours: dict[str, str]) -> Chart:

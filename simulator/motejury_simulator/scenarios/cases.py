@@ -2,15 +2,18 @@
 
 import logging
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
 from motejury_node.detector.records import Place
 from motejury_node.errors import UserError
-from motejury_node.tables import ReadOptions, iso_time, read_table
+from motejury_node.tables import ReadOptions, Table, find_roles, iso_time, read_table
+from motejury_node.tables.names import find_column
+from motejury_node.tables.readings import read_readings
+from motejury_node.tables.writing import from_spreadsheet_text
 from motejury_simulator.scenarios.schema import RecordingFiles
 from motejury_simulator.worlds import KINDS, Recording, Truth, from_table
+from motejury_simulator.worlds.recording import Indices
 
 _TRUTHS = {truth.name.lower(): truth for truth in Truth} | {"": Truth.NORMAL}
 _KINDS = {kind: number for number, kind in enumerate(KINDS)}
@@ -20,8 +23,6 @@ log = logging.getLogger("motejury.simulator")
 
 
 def read_case(files: RecordingFiles, places: Mapping[str, Place] | None) -> Recording:
-    from motejury_node.tables.readings import read_readings
-
     options = ReadOptions(timezone=files.timezone, date_order=files.date_order)
     readings = read_readings(files.readings, options, nodes=places or ())
     for note in readings.notes:
@@ -29,47 +30,47 @@ def read_case(files: RecordingFiles, places: Mapping[str, Place] | None) -> Reco
     nodes, channels = np.array(readings.series_names).T
     recording = from_table(readings.times, nodes[readings.series], channels[readings.series], readings.values, places)
     if files.truth:
-        _lay_truth(recording, files.truth, options)
+        _lay_truth(recording, read_table(files.truth, options))
     return recording
 
 
-def _lay_truth(recording: Recording, path: Path, options: ReadOptions) -> None:
-    table = read_table(path, options)
+def _lay_truth(recording: Recording, table: Table) -> None:
+    def column(name: str, position: int | None) -> str:
+        if position is None:
+            raise UserError(f"{table.name} has no {name} column; a truth file has time, node, channel and truth")
+        return table.columns[position]
 
-    def column(*names: str) -> str:
-        if found := table.find(*names):
-            return found
-        raise UserError(f"{path} has no {names[0]} column; a truth file has time, node, channel and truth")
-
-    def numbered(name: str, numbers: Mapping[str, int], cells: list[str]) -> np.ndarray:
+    def numbered(name: str, known: Mapping[str, int], position: int | None, fold: bool = True) -> Indices:
+        cells = [from_spreadsheet_text(cell.lower() if fold else cell) for cell in table.text(column(name, position))]
         try:
-            return np.array([numbers[cell] for cell in cells], np.intp)
+            return np.array([known[cell] for cell in cells], np.intp)
         except KeyError as error:
-            known = ", ".join([word for word in numbers if word][:8]) + "…" * (len(numbers) > 8)
-            raise UserError(f"{path} has the {name} {error}, which is not among {known}") from None
+            choices = ", ".join([word for word in known if word][:8]) + "…" * (len(known) > 8)
+            where = table.where(cells.index(error.args[0]))
+            raise UserError(f"{where}: the {name} {error} is not among {choices}") from None
 
-    def words(name: str) -> list[str]:
-        return [cell.strip().lower() for cell in table.text(name)]
+    def find(*names: str) -> int | None:
+        return find_column(table.columns, names)
 
-    node_numbers = {node: number for number, node in enumerate(recording.nodes)}
-    node = numbered("node", node_numbers, [cell.strip() for cell in table.text(column("node", "sensor"))])
-    channel = np.zeros_like(node)
-    if len(recording.channels) > 1 or table.find("channel"):
-        channel_numbers = {name.lower(): number for number, name in enumerate(recording.channels)}
-        channel = numbered("channel", channel_numbers, words(column("channel")))
-    times = np.array(table.times(column("time", "timestamp")))
+    roles = find_roles(table.columns)
+    node = numbered("node", {node: at for at, node in enumerate(recording.nodes)}, roles.node, fold=False)
+    channel, named = np.zeros_like(node), find("channel", "variable")
+    if len(recording.channels) > 1 or named is not None:
+        channel = numbered("channel", {name.lower(): at for at, name in enumerate(recording.channels)}, named)
+    if len(roles.time) > 1:
+        raise UserError(f"{table.name} has the date and the time in two columns; a truth file needs them in one")
+    times = np.array(table.times(column("time", next(iter(roles.time), None))))
     step = np.minimum(recording.steps_before(times - _SAME_TIME_SECONDS, node), recording.steps - 1)
-    if len(strays := np.flatnonzero(~(np.abs(recording.times[step, node] - times) <= _SAME_TIME_SECONDS))):
-        stray = strays[0]
+    if len(strays := np.flatnonzero(np.abs(recording.times[step, node] - times) > _SAME_TIME_SECONDS)):
         raise UserError(
-            f"{path} labels {len(strays):,} readings that the recording lacks, first that of "
-            f"{recording.nodes[node[stray]]} at {iso_time(times[stray])}; do both files use the same time zone?"
+            f"{table.where(strays[0])}: the recording has no reading of {recording.nodes[node[strays[0]]]} at "
+            f"{iso_time(times[strays[0]])} ({len(strays):,} such rows); do both files use the same time zone?"
         )
 
     at = channel, step, node
-    recording.truth[at] = numbered("truth", _TRUTHS, words(column("truth", "label")))
-    if name := table.find("true_kind"):
-        recording.kind[at] = numbered("kind", _KINDS, words(name))
+    recording.truth[at] = numbered("truth", _TRUTHS, find("truth", "label"))
+    if (kinds := find("true_kind")) is not None:
+        recording.kind[at] = numbered("kind", _KINDS, kinds)
     if name := table.find("clean"):
         clean = np.array(table.numbers(name))
         recording.clean[at] = np.where(np.isnan(clean), recording.values[at], clean)

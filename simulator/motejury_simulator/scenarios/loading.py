@@ -33,6 +33,9 @@ def load_scenario(source: str | Path, overrides: Mapping[str, object] | None = N
         document = _read_toml(path)
     else:
         raise UserError(f"{source} is neither a file, a folder nor a named scenario ({', '.join(named_scenarios())})")
+    changes = ", ".join(f"{key} = {value}" for key, value in (overrides or {}).items() if key != "seed")
+    if changes:
+        document["description"] = f"{document.get('description', source)}, but with {changes}"
     return _validate(document, overrides or {}, str(source))
 
 
@@ -82,6 +85,8 @@ def _describe_case(folder: Path) -> dict[str, Any]:
 
 
 def _validate(document: dict[str, Any], overrides: Mapping[str, object], name: str) -> Scenario:
+    if "layout.file" in overrides:
+        document["layout"] = {}
     for key, value in overrides.items():
         *sections, last = key.split(".")
         table = document

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from motejury_simulator.worlds import EVENT_SHAPES, FAULT_SHAPES, LAYOUTS, SINGLE_FAULT_SHAPES, WORLD_CHANNELS
 
@@ -19,6 +19,9 @@ def _one_of(*choices: str) -> AfterValidator:
 
     return AfterValidator(check)
 
+
+# A list of one can be written as a bare word, which is how it comes from the command line.
+_LIST_OF_WORDS = BeforeValidator(lambda words: [words] if isinstance(words, str) else words)
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e7)]
@@ -37,7 +40,7 @@ class Layout(Section):
 
 class World(Section):
     kind: Annotated[str, _one_of(*WORLD_CHANNELS)] = "indoor"
-    channels: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    channels: Annotated[tuple[str, ...], Field(min_length=1), _LIST_OF_WORDS] | None = None
     steps: Annotated[int, Field(ge=10, le=MAX_STEPS)] = 1440
     period: Annotated[float, Field(ge=0.1, le=86_400)] = 60.0
     wildness: Share = 0.3
@@ -81,7 +84,7 @@ class PlantedEvent(Planted):
 class Faults(Section):
     rate: Annotated[float, Field(ge=0, le=100)] = 1.0
     share: Share = 0.3
-    shapes: Annotated[tuple[Annotated[str, _one_of(*FAULT_SHAPES)], ...], Field(min_length=1)] = tuple(
+    shapes: Annotated[tuple[Annotated[str, _one_of(*FAULT_SHAPES)], ...], Field(min_length=1), _LIST_OF_WORDS] = tuple(
         SINGLE_FAULT_SHAPES
     )
     planted: tuple[PlantedFault, ...] = ()
@@ -89,7 +92,9 @@ class Faults(Section):
 
 class Events(Section):
     count: Annotated[int, Field(ge=0, le=100_000)] | None = None
-    shapes: Annotated[tuple[Annotated[str, _one_of(*EVENT_SHAPES)], ...], Field(min_length=1)] = tuple(EVENT_SHAPES)
+    shapes: Annotated[tuple[Annotated[str, _one_of(*EVENT_SHAPES)], ...], Field(min_length=1), _LIST_OF_WORDS] = tuple(
+        EVENT_SHAPES
+    )
     planted: tuple[PlantedEvent, ...] = ()
 
 
@@ -122,6 +127,18 @@ class Scenario(Section):
     events: Events = Events()
     radio: Radio = Radio()
     detector: DetectorOptions = DetectorOptions()
+
+    @model_validator(mode="after")
+    def _uses_every_setting(self) -> Self:
+        """A sweep over a setting that does nothing would pass for a finding."""
+        if self.recording or self.layout.file:
+            unused = [f"layout.{key}" for key in sorted(self.layout.model_fields_set - {"file"})]
+            unused += [f"world.{key}" for key in sorted(self.world.model_fields_set) if self.recording]
+            if unused:
+                raise ValueError(
+                    f"{unused[0]} does nothing beside {'a recording' if self.recording else 'layout.file'}"
+                )
+        return self
 
     @property
     def has_radio(self) -> bool:

@@ -18,6 +18,7 @@ from motejury_simulator.worlds import Recording
 
 _TICK_SECONDS = 0.05
 _MOST_UPLINKS_AT_ONCE = 1000
+_CLOSEST_STAMPS = 0.001
 
 
 async def play(
@@ -41,6 +42,8 @@ async def play(
     _check_options(speed, payload_format, history, gateways, keep_times)
     broker = Broker.from_url(broker_url)
     background = build_background(scenario)
+    if not keep_times and payload_format not in UNSTAMPED_FORMATS and background.period / speed < _CLOSEST_STAMPS:
+        raise UserError("at this speed readings would be stamped closer than a millisecond apart: add --keep-times")
     encoder = Encoder(payload_format, _split_between_gateways(background, gateways))
     live_from = float(background.times.min()) + history * background.period
     # Keeping a batch within one period keeps gateways in step at any speed.
