@@ -9,7 +9,13 @@ from setuptools import setup
 PER_READING_CODE = [
     "node/motejury_node/detector/*.py",
     "node/motejury_node/reporting/reporter.py",
+    "node/motejury_node/reporting/track.py",
     "node/motejury_node/wire/summaries.py",
+    "motejury/scanning/tally.py",
+    "motejury/scanning/verdict_rows.py",
+    "simulator/motejury_simulator/radio/links.py",
+    "simulator/motejury_simulator/radio/motes.py",
+    "simulator/motejury_simulator/radio/routing.py",
 ]
 
 

@@ -1,0 +1,168 @@
+"""The detector's public face."""
+
+import math
+from collections.abc import Mapping
+from typing import Final
+
+from motejury_node.detector import snapshot
+from motejury_node.detector.alarms import Alarms
+from motejury_node.detector.judge import Judge, trained_judge
+from motejury_node.detector.network import Network
+from motejury_node.detector.records import Place, Summary, Verdict
+from motejury_node.detector.series import Series
+from motejury_node.detector.settings import Settings
+from motejury_node.errors import UserError
+from motejury_node.wire.summaries import encoded_size
+
+MAX_WAITING_SUMMARIES: Final = 100_000
+
+
+class Counts:
+    def __init__(self) -> None:
+        self.readings = 0
+        self.summaries = 0
+        self.summary_bytes = 0
+        self.repeats = 0
+        self.late = 0
+        self.refused = 0  # readings of series past the limit
+
+
+class Detector:
+    """Judges the readings of any number of nodes. It owns no clock, socket or file.
+
+    The nodes that it hosts hear each other's summaries. To join several detectors, pass what
+    `take_summaries` gives to the others' `hear`.
+    """
+
+    def __init__(
+        self, places: Mapping[str, Place] | None = None, settings: Settings | None = None, judge: Judge | None = None
+    ) -> None:
+        self.counts = Counts()
+        self._network = Network(places or {}, settings or Settings(), judge or trained_judge())
+        self._alarms = Alarms()
+        self._summaries: list[Summary] = []
+
+    def observe(self, time: float, node: str, values: Mapping[str, float | None]) -> list[Verdict]:
+        """Take one node's readings at a Unix time. Returns the verdicts that became final: those of three readings ago.
+
+        None, NaN and infinity are not readings, and nor is a repeat of the same time and value.
+        """
+        verdicts: list[Verdict] = []
+        channels = values if isinstance(values, dict) else dict(values)
+        for channel, value in channels.items():
+            if value is not None:
+                self._take(time, node, channel, float(value), verdicts)
+        return verdicts
+
+    def replay(self, times: list[float], nodes: list[str], channels: list[str], values: list[float]) -> list[Verdict]:
+        """Take many readings in time order, advancing the clock with them."""
+        if not len(times) == len(nodes) == len(channels) == len(values):
+            raise UserError("times, nodes, channels and values must have the same length")
+        verdicts: list[Verdict] = []
+        for row in range(len(times)):
+            time = times[row]
+            if time > self._alarms.earliest:
+                verdicts += self.advance(time)
+            self._take(time, nodes[row], channels[row], values[row], verdicts)
+        return verdicts
+
+    def advance(self, now: float) -> list[Verdict]:
+        """Tell the time. Series that have gone quiet get their last verdicts, and later one of kind `silent`."""
+        verdicts: list[Verdict] = []
+        if now > self._alarms.earliest:
+            for series in self._alarms.take_due(now):
+                series.wake(now, verdicts)
+                self._set_alarm(series, now)
+        return verdicts
+
+    def finish(self) -> list[Verdict]:
+        """The verdicts that are still waiting, at the end of a recording."""
+        verdicts: list[Verdict] = []
+        for series in self._network.all_series():
+            series.flush(verdicts)
+        return verdicts
+
+    def take_summaries(self) -> list[Summary]:
+        """What other gateways should hear, since the last call."""
+        summaries, self._summaries = self._summaries, []
+        return summaries
+
+    def hear(self, summary: Summary) -> None:
+        """Take another gateway's summary. A series hosted here never vouches for itself."""
+        beacon = self._network.beacon(summary.node, summary.channel_key)
+        if beacon is not None and not beacon.hosted and abs(summary.value) <= 1e30:
+            beacon.add(summary.time, summary.value, summary.state)
+
+    def place(self, node: str, place: Place | None) -> None:
+        self._network.move(node, place)
+
+    def retire(self, node: str) -> None:
+        """Forget the node. If it is heard again, it starts afresh."""
+        self._network.forget(node)
+
+    def accept(self, node: str, channel: str | None = None) -> bool:
+        """Take the present level of one channel, or of all, for the right one. False if there is no such series."""
+        hosted = self._network.hosted.get(node, {})
+        chosen = [series for name, series in hosted.items() if channel is None or channel == name]
+        for series in chosen:
+            series.accept_level()
+        return bool(chosen)
+
+    def series(self) -> list[tuple[str, str]]:
+        return [(series.node, series.channel.name) for series in self._network.all_series()]
+
+    def neighbours(self, node: str, channel: str) -> list[str]:
+        series = self._network.hosted.get(node, {}).get(channel)
+        return [] if series is None else series.panel.preview(node)
+
+    def snapshot(self) -> bytes:
+        """All that has been learned, and the readings that await a verdict."""
+        return snapshot.save(self._network, self.counts)
+
+    @staticmethod
+    def restore(
+        saved: bytes, places: Mapping[str, Place] | None = None, settings: Settings | None = None
+    ) -> "Detector":
+        """A detector that goes on exactly as the one that made the snapshot would have."""
+        detector = Detector(places, settings)
+        snapshot.load(saved, detector._network, detector.counts)
+        for series in detector._network.all_series():
+            detector._set_alarm(series, series.rhythm.last)
+        return detector
+
+    def _take(self, time: float, node: str, channel: str, value: float, verdicts: list[Verdict]) -> None:
+        if not abs(value) < math.inf:
+            return
+        if not abs(time) < 1e12:
+            raise UserError(f"the time of {node}'s reading is {time}, which is not in Unix seconds")
+        counts = self.counts
+        hosted = self._network.hosted.get(node)
+        series = None if hosted is None else hosted.get(channel)
+        if series is None:
+            series = self._network.host(node, channel)
+            if series is None:
+                counts.refused += 1
+                return
+        elif time <= series.rhythm.last:
+            if series.state.window.holds(time, value):
+                counts.repeats += 1
+                return
+            if time < series.rhythm.last and not series.rhythm.admits(time):
+                counts.readings += 1
+                counts.late += 1
+                verdicts.append(series.judge_late(time, value))
+                return
+        counts.readings += 1
+        summary = series.receive(time, value, verdicts)
+        self._set_alarm(series, time)
+        if summary is not None:
+            counts.summaries += 1
+            counts.summary_bytes += encoded_size(summary)
+            if len(self._summaries) >= MAX_WAITING_SUMMARIES:
+                del self._summaries[: MAX_WAITING_SUMMARIES // 2]
+            self._summaries.append(summary)
+
+    def _set_alarm(self, series: Series, now: float) -> None:
+        due = series.due()
+        if due < series.alarm:
+            self._alarms.set(series, due, now)

@@ -1,0 +1,231 @@
+"""The figures that the judge sees. Each is a ratio or a count, so none depends on the channel's unit."""
+
+import math
+from typing import Final
+
+from motejury_node.detector.records import EVENT, NORMAL
+from motejury_node.detector.state import State
+from motejury_node.detector.window import LOOK_AHEAD, Frame, median3
+
+_CALM_ODDS: Final = -3.0
+
+
+def is_calm(state: State, frame: Frame, following: Frame) -> bool:
+    """A cheap test that spares most readings the judge."""
+    habits, standing = state.habits, state.standing
+    unit = habits.unit
+    floor = 0.5 * unit
+    return (
+        standing.fault_odds < _CALM_ODDS
+        and standing.label == NORMAL
+        and abs(frame.step) < 3.4 * unit
+        and abs(frame.mid) < 3.6 * max(habits.mid.usual, floor)
+        and abs(frame.slow) < 4.4 * max(habits.slow.usual, floor)
+        and abs(frame.x - habits.fast_level) < 3.9 * max(habits.fast_move.usual, floor)
+        and abs(frame.x - habits.mid_level) < 4.4 * max(habits.mid_move.usual, floor)
+        and abs(frame.x - habits.slow_level) < 5.9 * max(habits.slow_move.usual, floor)
+        and state.texture.short < 2.6 * unit
+        and (following.run == 0 or run_surprise(state, _whole_run(state)) < 4.5)
+    )
+
+
+def _whole_run(state: State) -> int:
+    """The length of the run that the judged reading is in, as far as it has been seen."""
+    window = state.window
+    number = window.judged
+    while number + 1 < window.received and window.at(number + 1).run:
+        number += 1
+    return window.at(number).run
+
+
+def run_surprise(state: State, run: int) -> float:
+    """Minus the log of the chance of this many repeats, if repeats came independently."""
+    return -run * math.log(min(0.99, state.habits.repeats + 0.01))
+
+
+def _side(value: float) -> float:
+    return -1.0 if value < 0.0 else 1.0
+
+
+def _ratio(part: float, whole: float, floor: float) -> float:
+    return part / (_side(whole) * max(abs(whole), floor))
+
+
+def gather(state: State) -> list[float]:
+    """Signed figures are turned so that up and down look alike. The order is the model's, so a change needs training."""
+    window, habits, standing = state.window, state.habits, state.standing
+    jump, stray, texture = state.jump, state.stray, state.texture
+    number = window.judged
+    now, back1, back2 = window.at(number), window.at(number - 1), window.at(number - 2)
+    next1, next2, next3 = window.at(number + 1), window.at(number + 2), window.at(number + LOOK_AHEAD)
+    seen1, seen2 = window.at(min(number + 1, window.compared - 1)), window.at(min(number + 2, window.compared - 1))
+    hour = habits.hours[habits.hour]
+
+    unit = habits.unit
+    floor = 0.5 * unit
+    fast_usual, mid_usual = max(habits.fast.usual, floor), max(habits.mid.usual, floor)
+    slow_usual = max(habits.slow.usual, floor)
+    fast_move_usual, mid_move_usual = max(habits.fast_move.usual, floor), max(habits.mid_move.usual, floor)
+    step_peak = max(habits.step_peak, unit)
+    span = max(habits.highest - habits.lowest, 2.0 * unit)
+
+    before, after = window.smoothed(number - 2), median3(next1.x, next2.x, next3.x)
+    bump = now.x - median3(before, now.x, after)
+    tip = now.x - median3(back1.x, now.x, next1.x)
+    rough_before = max((abs(back1.step) + abs(back2.step) + abs(window.at(number - 3).step)) / 3.0, floor)
+    out1, out2, out3 = next1.x - now.x, next2.x - next1.x, next3.x - next2.x
+    rough_after = (abs(out1) + abs(out2) + abs(out3)) / 3.0
+    fast_move, mid_move = now.x - habits.fast_level, now.x - habits.mid_level
+    from_good = now.x - standing.last_good
+    step_way, fast_way, mid_way = _side(now.step), _side(fast_move), _side(mid_move)
+    side = _side(now.mid) if now.voters else mid_way
+    run = _whole_run(state)
+    jumped = 1.0 if jump.size != 0.0 else 0.0
+    jump_size = abs(jump.size)
+    strayed = now.slow - stray.slow_before if now.voters else now.x - stray.level_before
+
+    return [
+        # What kind of series this is.
+        float(now.voters),
+        float(min(habits.learned, 1000)),
+        habits.flips,
+        habits.repeats,
+        step_peak / unit,
+        mid_move_usual / unit,
+        mid_usual / unit,
+        mid_usual / mid_move_usual,
+        slow_usual / mid_usual,
+        habits.mid.peak / mid_usual,
+        # The steps around the reading.
+        float(window.received - 1 - number),
+        now.gap,
+        next1.gap,
+        abs(now.step) / unit,
+        abs(now.step) / step_peak,
+        abs(now.step) / rough_before,
+        abs(now.step) / max(texture.long, floor),
+        abs(now.step) / max(rough_after, floor),
+        abs(now.step) / mid_move_usual,
+        side * now.step / unit,
+        _ratio(out1, now.step, floor),
+        _ratio(back1.step, now.step, floor),
+        _ratio(after - before, now.step, floor),
+        abs(tip) / unit,
+        abs(bump) / unit,
+        abs(bump) / step_peak,
+        abs(bump) / span,
+        abs(bump) / max(rough_before, texture.long),
+        abs(bump) / max(min(abs(out2), abs(out3)) + abs(back2.step), floor),
+        abs(bump) / max(abs(after - before), floor),
+        # Roughness.
+        rough_before / unit,
+        rough_after / unit,
+        min(abs(out1), min(abs(out2), abs(out3))) / unit,
+        (abs(out2 - out1) + abs(out3 - out2) + abs(out1 - now.step)) / (3.0 * unit),
+        rough_after / max(texture.long, floor),
+        texture.short / unit,
+        texture.long / unit,
+        texture.short / step_peak,
+        texture.flips,
+        float(texture.since_spike),
+        abs(bump) / max(texture.spike_size, unit),
+        # Repeats.
+        float(min(now.run, 200)),
+        float(min(run, 200)),
+        min(run_surprise(state, run), 200.0),
+        run / (habits.longest_run + 1.0),
+        abs(texture.their_travel) / unit,
+        texture.their_changes_in_run,
+        texture.run_entry / unit,
+        seen2.frozen,
+        # Against its own past.
+        abs(fast_move) / fast_move_usual,
+        habits.fast_move.in_peaks(abs(fast_move), floor),
+        fast_way * (after - habits.fast_level) / fast_move_usual,
+        abs(mid_move) / mid_move_usual,
+        habits.mid_move.in_peaks(abs(mid_move), floor),
+        mid_way * (after - habits.mid_level) / mid_move_usual,
+        side * mid_move / mid_move_usual,
+        side * habits.slow_move.in_usuals(now.x - habits.slow_level, floor),
+        max(now.x - habits.highest, habits.lowest - now.x) / span,
+        abs(from_good) / (unit * math.sqrt(standing.since_good + 1.0)),
+        # Against the neighbours.
+        side * now.fast / fast_usual,
+        habits.fast.in_peaks(abs(now.fast), floor),
+        side * seen2.fast / fast_usual,
+        abs(now.mid) / mid_usual,
+        abs(now.mid) / unit,
+        habits.mid.in_peaks(abs(now.mid), floor),
+        side * back2.mid / mid_usual,
+        side * seen1.mid / mid_usual,
+        side * seen2.mid / mid_usual,
+        side * now.slow / slow_usual,
+        side * habits.slow.in_peaks(now.slow, floor),
+        (abs(now.slow) - abs(back2.slow)) / slow_usual,
+        side * (now.mid - standing.last_good_mid) / mid_usual,
+        now.fast_least,
+        now.fast_second,
+        seen1.fast_second,
+        now.mid_least,
+        now.mid_second,
+        seen2.mid_least,
+        now.slow_least,
+        now.discord,
+        abs(now.mid) / mid_usual / (now.discord + 0.3),
+        # What the neighbours did.
+        step_way * (now.their_step + seen1.their_step) / max(abs(now.step), unit),
+        _ratio(now.their_fast, fast_move, floor),
+        _ratio(seen2.their_fast, after - habits.fast_level, floor),
+        _ratio(now.their_mid, mid_move, floor),
+        fast_way * seen1.their_fast / fast_move_usual,
+        mid_way * now.their_mid / mid_move_usual,
+        max(now.their_top, seen1.their_top),
+        now.their_second,
+        seen2.their_second,
+        now.their_mid_top,
+        now.their_mid_second,
+        max(now.jumped, seen1.jumped),
+        seen2.rough,
+        now.faulty,
+        texture.their_unrest,
+        texture.their_changes,
+        # This hour on other days.
+        hour.count,
+        hour.step / unit if hour.count else 1.0,
+        mid_way * hour.move / mid_move_usual,
+        side * hour.mid / mid_usual,
+        side * (now.slow - hour.slow) / slow_usual,
+        # The last jump.
+        jump_size / unit,
+        jump_size / step_peak,
+        jump_size / mid_usual,
+        jump_size / max(jump.roughness_before, floor),
+        jump_size / max(texture.long, floor),
+        jumped * min(jump.age + 1, 200),
+        jumped * jump.sharpness,
+        jumped * jump.shared,
+        jumped * jump.allies,
+        jumped * jump.gap,
+        jumped * _ratio(now.slow - jump.slow_before, jump.size, floor),
+        jumped * _ratio(now.x - jump.level_before, jump.size, floor),
+        jumped * _side(jump.size) * jump.slow_before / slow_usual,
+        float(jump.since_undone),
+        # The present stray.
+        float(min(stray.age, 300)),
+        side * strayed / mid_usual,
+        _ratio(now.x - stray.level_before, strayed, floor),
+        stray.largest_step / max(stray.farthest, floor),
+        stray.largest_step / unit,
+        abs(stray.distance) / max(stray.path, floor),
+        side * (now.mid if now.voters else mid_move) / max(stray.farthest, floor),
+        _ratio(now.fast * stray.age, 6.0 * strayed, floor),
+        stray.allies,
+        stray.jumped,
+        # The verdict in force.
+        float(min(standing.age + 1, 200)) if standing.untrusted else 0.0,
+        side * standing.side if standing.untrusted else 0.0,
+        float(standing.since_error),
+        float(min(standing.age + 1, 200)) if standing.label == EVENT else 0.0,
+        float(standing.since_event),
+        abs(now.x - standing.level_before) / mid_move_usual if standing.label == EVENT else 0.0,
+    ]

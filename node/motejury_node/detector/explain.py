@@ -1,0 +1,97 @@
+"""The estimate of the true value, and the reason in plain words."""
+
+import math
+
+from motejury_node.detector.habits import TINY
+from motejury_node.detector.records import DRIFT, EVENT, NOISE, OFFSET, SPIKE, STUCK
+from motejury_node.detector.state import State
+from motejury_node.detector.window import Frame
+
+
+def estimate(state: State, frame: Frame, kind: str) -> float:
+    """What a sound sensor would have read in place of an error."""
+    window, standing, jump = state.window, state.standing, state.jump
+    if frame.voters:
+        # The last good reading is the better guide at first, and the learned offsets later.
+        implied = frame.x - frame.mid + standing.last_good_mid / (1.0 + 0.1 * standing.since_good)
+    else:
+        implied = standing.last_good
+    if kind == SPIKE:
+        for number in range(window.judged + 1, window.received):
+            later = window.at(number).x
+            if abs(later - standing.last_good) < 0.4 * abs(frame.x - standing.last_good):
+                before = standing.since_good + 1
+                return standing.last_good + (later - standing.last_good) * before / (before + number - window.judged)
+    elif kind == OFFSET and jump.size != 0.0:
+        shifted = frame.x - jump.size
+        if not frame.voters or abs(shifted - implied) < 0.5 * abs(jump.size):
+            return shifted
+    elif kind == NOISE:
+        total = 0.0
+        for number in range(window.judged - 3, window.judged + 4):
+            total += window.at(number).x
+        if not frame.voters:
+            return total / 7.0
+        noise, doubt = 0.35 * state.texture.short, 1.5 * max(state.habits.mid.usual, state.habits.unit)
+        return implied + (total / 7.0 - implied) * doubt * doubt / (doubt * doubt + noise * noise)
+    return implied
+
+
+def _figure(size: float) -> str:
+    size = abs(size)
+    return f"{size:.2g}" if size < 10.0 else f"{size:.0f}"
+
+
+def _neighbours(count: int) -> str:
+    return "1 neighbour" if count == 1 else f"{count} neighbours"
+
+
+def _distance(state: State, frame: Frame) -> str:
+    if not frame.voters:
+        move = frame.x - state.habits.mid_level
+        return f"{_figure(move)} {'above' if move > 0.0 else 'below'} its recent level"
+    verb = "implies" if frame.voters == 1 else "imply"
+    return f"{_figure(frame.mid)} {'above' if frame.mid > 0.0 else 'below'} what {_neighbours(frame.voters)} {verb}"
+
+
+def _symptom(state: State, frame: Frame, kind: str) -> str:
+    habits, standing, texture = state.habits, state.standing, state.texture
+    if kind == SPIKE:
+        move = frame.x - standing.last_good
+        return f"{'jumped' if move > 0.0 else 'dropped'} {_figure(move)} and came back; the usual step is {_figure(habits.unit)}"
+    if kind == STUCK:
+        held = f"the same value {frame.run + 1} times" if frame.run else "stopped moving"
+        moved = (
+            f"; {_neighbours(frame.voters)} moved {_figure(texture.their_travel)}" if frame.voters and frame.run else ""
+        )
+        return f"{held}, where {math.floor(habits.longest_run) + 1} in a row is the most that is usual{moved}"
+    if kind == NOISE:
+        return f"steps of about {_figure(max(texture.short, abs(frame.step)))}, where {_figure(habits.unit)} is usual"
+    if kind == OFFSET:
+        return f"{_distance(state, frame)}, after a jump of {_figure(state.jump.size)}"
+    if kind == DRIFT:
+        return f"{_distance(state, frame)}, built up over {state.stray.age} readings"
+    if standing.untrusted:
+        return f"{_distance(state, frame)}; the node's other channels moved too, so it may be real"
+    if habits.unit == TINY:
+        return f"the same value {frame.run + 1} times since it started, while the neighbours moved"
+    return f"{_distance(state, frame)}; too little to tell a fault from a local change"
+
+
+def reason(state: State, frame: Frame) -> str:
+    standing = state.standing
+    if standing.label == EVENT:
+        move = frame.x - standing.level_before
+        theirs = frame.their_mid if standing.age > 6 else frame.their_fast
+        return (
+            f"{'rose' if move > 0.0 else 'fell'} {_figure(move)}; {_neighbours(frame.voters)} "
+            f"{'rose' if theirs > 0.0 else 'fell'} {_figure(theirs)} on average"
+        )
+    symptom = _symptom(state, frame, standing.kind)
+    return symptom if frame.voters else f"{symptom}; no neighbour could confirm it"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120.0:
+        return f"{_figure(seconds)} s"
+    return f"{_figure(seconds / 60.0)} min" if seconds < 7200.0 else f"{_figure(seconds / 3600.0)} h"

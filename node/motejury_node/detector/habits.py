@@ -1,0 +1,143 @@
+"""What is usual for one series. Every update is clipped, so that no single reading teaches much."""
+
+from typing import Final
+
+from motejury_node.detector.window import Frame, clip
+
+FAST_RATE: Final = 1 / 6
+MID_RATE: Final = 1 / 48
+TINY: Final = 1e-30
+_HOURS: Final = 24
+
+
+class Scale:
+    """The usual size of a deviation, and the largest lately."""
+
+    def __init__(self) -> None:
+        self.usual = 0.0
+        self.peak = 0.0
+
+    def learn(self, size: float, floor: float, rate: float) -> None:
+        self.usual += rate * (min(size, 5.0 * max(self.usual, floor)) - self.usual)
+        self.peak = max(self.peak * (1.0 - 0.4 * rate), min(size, 1.6 * max(self.peak, 2.0 * floor)))
+
+    def in_usuals(self, size: float, floor: float) -> float:
+        return size / max(self.usual, floor)
+
+    def in_peaks(self, size: float, floor: float) -> float:
+        return size / max(self.peak, 2.0 * floor)
+
+
+class Hour:
+    """Means over one hour of the day: sun on a wall comes back tomorrow."""
+
+    def __init__(self) -> None:
+        self.count = 0.0
+        self.step = 0.0
+        self.move = 0.0
+        self.mid = 0.0
+        self.slow = 0.0
+
+    def blend(self, step: float, move: float, mid: float, slow: float, most: float) -> None:
+        self.count = min(self.count + 1.0, most)
+        rate = 1.0 / self.count
+        self.step += rate * (step - self.step)
+        self.move += rate * (move - self.move)
+        self.mid += rate * (mid - self.mid)
+        self.slow += rate * (slow - self.slow)
+
+
+class Habits:
+    def __init__(self) -> None:
+        self.learned = 0
+        self.moves = 0
+        self.unit = TINY  # the usual step when the value moves at all, so never below the sensor's resolution
+        self.step_peak = 0.0
+        self.falls = 0.5  # share of the moves
+        self.flips = 0.5  # share of the moves that reverse the one before
+        self.last_move = 0.0
+        self.repeats = 0.0  # share of the readings
+        self.longest_run = 0.0
+        self.fast_level = 0.0
+        self.mid_level = 0.0
+        self.slow_level = 0.0
+        self.lowest = 0.0
+        self.highest = 0.0
+        self.fast_move = Scale()
+        self.mid_move = Scale()
+        self.slow_move = Scale()
+        self.fast = Scale()
+        self.mid = Scale()
+        self.slow = Scale()
+        self.compared = 0
+        self.hours = [Hour() for _ in range(_HOURS)]
+        self.this_hour = Hour()  # kept apart until it ends, so that a fault cannot excuse itself
+        self.hour = 0
+
+    def start_at(self, level: float) -> None:
+        self.fast_level = self.mid_level = self.slow_level = self.lowest = self.highest = level
+
+    def shift(self, distance: float) -> None:
+        self.mid_level += distance
+        self.slow_level += distance
+        self.lowest += distance
+        self.highest += distance
+
+    def notice_resolution(self, step: float) -> None:
+        """The first moves set the unit outright. The smaller wins, as the larger may be garbage."""
+        if step != 0.0 and self.moves < 4 and (self.unit == TINY or abs(step) < 0.13 * self.unit):
+            self.unit = max(abs(step), 2 * TINY)
+
+    def turn_hour(self, time: float) -> None:
+        hour = int(time / 3600.0) % _HOURS
+        if hour != self.hour:
+            ended = self.this_hour
+            if ended.count > 0.0:
+                self.hours[self.hour].blend(ended.step, ended.move, ended.mid, ended.slow, 5.0)
+            ended.count = 0.0
+            self.hour = hour
+
+    def learn_run(self, run: int) -> None:
+        self.longest_run = max(self.longest_run, float(run))
+
+    def learn(self, frame: Frame, level: float, slow_rate: float) -> None:
+        """Learn from a sound reading. `level` is its value without spikes."""
+        self.learned += 1
+        rate = max(slow_rate, 1.5 / (self.learned + 0.5))
+        if not frame.resting:
+            self._learn_step(frame, rate)
+        floor = 0.5 * self.unit
+        move = level - self.mid_level
+        self.fast_move.learn(abs(frame.x - self.fast_level), floor, rate)
+        self.mid_move.learn(abs(move), floor, rate)
+        self.slow_move.learn(abs(level - self.slow_level), floor, 0.5 * rate)
+        self.mid_level += max(MID_RATE, rate) * move
+        self.slow_level += 0.5 * rate * (level - self.slow_level)
+        # The envelope widens slowly, or a runaway would drag it along.
+        reach = self.unit + 8.0 * rate * (self.highest - self.lowest)
+        self.highest += (
+            min(level - self.highest, reach) if level > self.highest else 0.1 * rate * (level - self.highest)
+        )
+        self.lowest += max(level - self.lowest, -reach) if level < self.lowest else 0.1 * rate * (level - self.lowest)
+        if frame.voters:
+            self.compared += 1
+            rate = max(slow_rate, 1.5 / (self.compared + 0.5))
+            self.fast.learn(abs(frame.fast), floor, rate)
+            self.mid.learn(abs(frame.mid), floor, rate)
+            self.slow.learn(abs(frame.slow), floor, 0.5 * rate)
+        most = 6.0 * self.unit
+        self.this_hour.blend(min(abs(frame.step), most), move, clip(frame.mid, 20.0 * most), frame.slow, 1e9)
+
+    def _learn_step(self, frame: Frame, rate: float) -> None:
+        self.repeats += rate * ((1.0 if frame.step == 0.0 else 0.0) - self.repeats)
+        self.longest_run *= 1.0 - 0.1 * rate
+        if frame.step == 0.0 or frame.gap > 3.5:
+            return
+        self.moves += 1
+        rate = max(rate, 1.5 / (self.moves + 1.5))
+        size = abs(frame.step)
+        self.step_peak = max(self.step_peak * (1.0 - 0.4 * rate), min(size, 1.6 * max(self.step_peak, self.unit)))
+        self.unit = max(self.unit + rate * (min(size, 5.0 * self.unit) - self.unit), 2 * TINY)
+        self.falls += rate * ((1.0 if frame.step < 0.0 else 0.0) - self.falls)
+        self.flips += rate * ((1.0 if frame.step * self.last_move < 0.0 else 0.0) - self.flips)
+        self.last_move = frame.step

@@ -1,0 +1,78 @@
+"""What is certain enough to need no judge: impossible values, long freezes and a counter's glitches."""
+
+from typing import Final
+
+from motejury_node.detector.channel import Channel
+from motejury_node.detector.evidence import run_surprise
+from motejury_node.detector.state import State
+from motejury_node.detector.window import LOOK_AHEAD, Frame
+
+_NEGATIVE_CODES: Final = frozenset(
+    {-99.9, -99.99, -127.0, -999.0, -999.9, -6999.0, -7999.0, -9999.0, -32768.0, -99999.0}
+)
+_POSITIVE_CODES: Final = frozenset({999.9, 6999.0, 7999.0, 9999.0, 32767.0, 65535.0, 99999.0})
+_POWER_ON_TEMPERATURE: Final = 85.0  # a DS18B20 before its first conversion
+# Frost in hundredths of a degree, read as an unsigned 16-bit number.
+_WRAPPED_FROST_FROM: Final = 605.0
+_WRAPPED_FROST_TO: Final = 655.36
+
+
+def why_impossible(value: float, channel: Channel, state: State, has_history: bool) -> str:
+    """Empty for a possible value. A usual failure code is a real value where the series has come near it."""
+    if channel.codes and value in channel.codes:
+        return "is a failure code"
+    code = ""
+    if value < -99.0 and value in _NEGATIVE_CODES:
+        code = "is a failure code"
+    elif value > 999.0 and not (channel.is_counter or channel.is_zero_inflated) and value in _POSITIVE_CODES:
+        code = "is a failure code"
+    elif channel.is_temperature and _WRAPPED_FROST_FROM < value < _WRAPPED_FROST_TO:
+        code = "looks like a temperature below zero that wrapped round"
+    elif channel.is_temperature and value == _POWER_ON_TEMPERATURE and has_history:
+        code = "is a thermometer's power-on code"
+    if code:
+        reach = max(0.12 * abs(value), 6.0 * state.habits.unit if state.habits.moves > 4 else 0.0)
+        if not has_history or abs(value - state.window.newest().x) > reach:
+            return code
+    if value < channel.low:
+        return f"is below {channel.low:g}, the least possible"
+    if value > channel.high:
+        return f"is above {channel.high:g}, the most possible"
+    if channel.is_saturating and value > 112.0 and 2.0 < state.habits.slow_level < 105.0:
+        return "is far above 100%"
+    return ""
+
+
+def is_resting(value: float, channel: Channel, state: State) -> bool:
+    """Whether the value is at a floor or ceiling where a sound sensor stays for long."""
+    habits = state.habits
+    if channel.is_zero_inflated:
+        return value <= 0.0 or value <= habits.lowest + 0.01 * (habits.highest - habits.lowest)
+    if channel.is_saturating:
+        full = 1.0 if habits.highest < 1.1 else 100.0
+        # Many hygrometers level off a little short of saturation.
+        return value >= 0.99 * full or (value >= 0.94 * full and value >= habits.highest - 0.6 * habits.unit)
+    return False
+
+
+def is_frozen(frame: Frame, channel: Channel, state: State) -> bool:
+    habits = state.habits
+    if frame.run < 30 or frame.run < 6.0 * (habits.longest_run + 1.0) or habits.moves < 30:
+        return False
+    if channel.is_zero_inflated and (habits.falls < 0.25 or habits.repeats > 0.25):
+        return False  # a running total, a battery gauge or a lamp
+    return run_surprise(state, frame.run) > 45.0
+
+
+def is_counter_glitch(frame: Frame, state: State) -> bool:
+    """A counter may grow or start again, but not leave its count and come back to it."""
+    window, habits, good = state.window, state.habits, state.standing.last_good
+    if good <= 0.0 or window.judged == 0 or (habits.falls > 0.3 and habits.moves > 8):
+        return False
+    for number in range(window.judged + 1, min(window.judged + LOOK_AHEAD + 1, window.received)):
+        later = window.at(number).x
+        dipped = frame.x < 0.9 * good and later >= good and later - frame.x > 6.0 * habits.unit
+        leapt = good <= later < frame.x and frame.x - later > 6.0 * max(habits.unit, later - good)
+        if dipped or leapt:
+            return True
+    return False

@@ -1,0 +1,273 @@
+"""One channel of one node. Each reading is received, compared a reading later, and judged three later.
+
+The first wait lets the neighbours' summaries for the same moment arrive, in any order. The second shows
+whether a step held.
+"""
+
+import math
+from typing import Final
+
+from motejury_node.detector import explain, rules
+from motejury_node.detector.beacon import FAULTY, FROZEN, JUMPED, ROUGH, Beacon, Sender
+from motejury_node.detector.channel import Channel
+from motejury_node.detector.evidence import run_surprise
+from motejury_node.detector.habits import FAST_RATE
+from motejury_node.detector.link import Link
+from motejury_node.detector.panel import Panel
+from motejury_node.detector.records import ERROR, NORMAL, RANGE, SILENT, SPIKE, STUCK, UNCHECKED, Summary, Verdict
+from motejury_node.detector.rhythm import Rhythm
+from motejury_node.detector.ruling import CERTAIN, rule
+from motejury_node.detector.state import Standing, State
+from motejury_node.detector.tracks import Jump, Stray
+from motejury_node.detector.window import LOOK_AHEAD, Frame
+
+LEARNING_READINGS: Final = 60
+# Nothing is learned from the first readings, which are often garbage, and the neighbours are told to ignore them.
+_SETTLING_READINGS: Final = 3
+_ALONE: Final = "no neighbour could confirm it"
+_LEARNING: Final = "still learning this series"
+
+
+class Series:
+    def __init__(self, node: str, channel: Channel, beacon: Beacon, panel: Panel, siblings: list[Standing]) -> None:
+        self.node = node
+        self.channel = channel
+        self.beacon = beacon
+        self.panel = panel
+        self.state = State()
+        self.rhythm = Rhythm()
+        self.sender = Sender()
+        self.siblings = siblings
+        siblings.append(self.state.standing)
+        self.possible = 0  # readings received that were not impossible
+        self.judged_possible = 0
+        self.roughness = 0.0
+        self.is_silent = False
+        self.serial = 0
+        self.alarm = math.inf
+
+    def receive(self, time: float, value: float, verdicts: list[Verdict]) -> Summary | None:
+        """Take a reading that is in order. Returns the summary that it calls for, if any."""
+        state, channel, window = self.state, self.channel, self.state.window
+        if window.received == 0:
+            self.rhythm.last = time
+        gap = self.rhythm.tick(time)
+        self.is_silent = False
+        impossible = rules.why_impossible(value, channel, state, self.possible > 0)
+        last = window.newest()
+        frame = window.add()
+        frame.time, frame.value, frame.impossible, frame.gap = time, value, impossible, gap
+        if impossible:
+            frame.x, frame.step, frame.run, frame.resting = last.x, 0.0, 0, False
+        else:
+            self._place(frame, last)
+        while window.compared < window.received - 1:
+            self._compare()
+        if window.received - window.judged > LOOK_AHEAD:
+            verdicts.append(self._judge())
+        return self._summarise(frame) if channel.uses_neighbours else None
+
+    def flush(self, verdicts: list[Verdict]) -> None:
+        """Judge what is waiting, without the readings that would have followed."""
+        window = self.state.window
+        while window.compared < window.received:
+            self._compare()
+        while window.judged < window.received:
+            verdicts.append(self._judge())
+
+    def judge_late(self, time: float, value: float) -> Verdict:
+        name = self.channel.name
+        if impossible := rules.why_impossible(value, self.channel, self.state, self.possible > 0):
+            return Verdict(
+                time, self.node, name, value, ERROR, RANGE, 1.0, math.nan, f"{value:g} {impossible}", (), True
+            )
+        return Verdict(
+            time, self.node, name, value, UNCHECKED, "", 0.0, value, "arrived after newer readings", (), True
+        )
+
+    def due(self) -> float:
+        """When the passing of time alone calls for a verdict."""
+        rhythm, window = self.rhythm, self.state.window
+        if window.judged < window.received:
+            return rhythm.last + (LOOK_AHEAD * rhythm.period if rhythm.gaps else 3600.0)
+        return rhythm.last + rhythm.patience() if rhythm.is_known() and not self.is_silent else math.inf
+
+    def wake(self, now: float, verdicts: list[Verdict]) -> None:
+        self.flush(verdicts)
+        since = self.due()
+        if since < now:
+            self.is_silent = True
+            pause, period = explain.duration(since - self.rhythm.last), explain.duration(self.rhythm.period)
+            reason = f"no reading for {pause}; one usually comes every {period}"
+            verdicts.append(
+                Verdict(since, self.node, self.channel.name, math.nan, ERROR, SILENT, 1.0, math.nan, reason)
+            )
+
+    def accept_level(self) -> None:
+        """Take the present level for the right one."""
+        state = self.state
+        habits, standing, window = state.habits, state.standing, state.window
+        level = window.smoothed(window.received - 2)
+        habits.shift(level - habits.mid_level)
+        habits.fast_level = standing.last_good = level
+        if standing.kind == STUCK:
+            habits.learn_run(2 * window.newest().run)
+        for hour in habits.hours:
+            hour.count = 0.0
+        self.panel.links = [Link(link.beacon) for link in self.panel.links]
+        for frame in window.frames:
+            frame.voters = 0
+            self.panel.forget(frame)
+        state.jump, state.stray = Jump(), Stray()
+        standing.label, standing.kind, standing.fault_odds = NORMAL, "", -CERTAIN
+        standing.in_error = standing.untrusted = False
+
+    def _place(self, frame: Frame, last: Frame) -> None:
+        habits = self.state.habits
+        self.possible += 1
+        step = self.channel.shortest(frame.value - last.x) if self.possible > 1 else 0.0
+        # Arithmetic upstream leaves dust in the last digits.
+        frame.step = step if abs(step) > 1e-13 * abs(last.x) else 0.0
+        frame.x = frame.value if self.channel.turn == 0.0 or self.possible == 1 else last.x + frame.step
+        frame.resting = rules.is_resting(frame.value, self.channel, self.state)
+        frame.run = last.run + 1 if frame.step == 0.0 and self.possible > 1 and not frame.resting else 0
+        if self.possible > _SETTLING_READINGS:
+            habits.notice_resolution(frame.step)
+            self.roughness += 0.2 * (min(abs(frame.step), 4.0 * habits.unit) - self.roughness)
+        if len(self.siblings) > 1 and self.judged_possible >= LEARNING_READINGS:
+            level = self.state.window.smoothed(self.state.window.received - 2)
+            upset = habits.mid_move.in_usuals(abs(level - habits.mid_level), habits.unit)
+            self.state.standing.upset = 0.0 if frame.run > 3 or self.channel.is_counter else upset
+
+    def _summarise(self, frame: Frame) -> Summary | None:
+        habits, standing = self.state.habits, self.state.standing
+        flags = 0
+        if frame.impossible or self.possible <= _SETTLING_READINGS or (standing.untrusted and standing.kind != SPIKE):
+            flags = FAULTY
+        if abs(frame.step) > 4.4 * habits.unit:
+            flags |= JUMPED
+        if frame.run > habits.longest_run + 2.5 and run_surprise(self.state, frame.run) > 6.0:
+            flags |= FROZEN
+        if self.roughness > 1.7 * habits.unit:
+            flags |= ROUGH
+        if not (self.sender.is_due(frame.x, flags, habits.unit) or self.channel.sends_every_reading):
+            return None
+        value = frame.x if frame.impossible else frame.value
+        self.beacon.add(frame.time, value, flags)
+        return Summary(frame.time, self.node, self.channel.key, value, flags)
+
+    def _compare(self) -> None:
+        window, habits, panel, channel = self.state.window, self.state.habits, self.panel, self.channel
+        frame = window.at(window.compared)
+        level = window.smoothed(window.compared)
+        window.compared += 1
+        if not channel.uses_neighbours:
+            return
+        period, floor = self.rhythm.period, 0.5 * habits.unit
+        panel.review(self.node, frame.time, period)
+        if self.possible <= _SETTLING_READINGS + 1:
+            return
+        panel.compare(frame, level, floor, period, channel)
+        panel.find_allies(frame, frame.x - habits.fast_level, frame.x - habits.mid_level, floor)
+        spike = frame.x - level
+        sound = not (self.state.standing.untrusted or frame.impossible)
+        slow_rate = self.rhythm.slow_rate()
+        for link in panel.links:
+            if link.present:
+                if sound:
+                    link.learn(level, spike, floor, slow_rate, channel.turn == 0.0)
+                else:
+                    link.relax()
+                link.follow(frame, spike, floor)
+
+    def _judge(self) -> Verdict:
+        window = self.state.window
+        frame = window.at(window.judged)
+        verdict = self._reject(frame) if frame.impossible else self._weigh(frame)
+        window.judged += 1
+        return verdict
+
+    def _reject(self, frame: Frame) -> Verdict:
+        self.state.standing.since_good += 1
+        estimate = self._estimate(frame, RANGE) if self.judged_possible else math.nan
+        reason = f"{frame.value:g} {frame.impossible}"
+        name = self.channel.name
+        return Verdict(
+            frame.time, self.node, name, frame.value, ERROR, RANGE, 1.0, estimate, reason, self.panel.witnesses()
+        )
+
+    def _weigh(self, frame: Frame) -> Verdict:
+        state = self.state
+        habits, standing, window = state.habits, state.standing, state.window
+        last, level = window.at(window.judged - 1), window.smoothed(window.judged)
+        self.judged_possible += 1
+        if self.judged_possible <= _SETTLING_READINGS:
+            habits.start_at(window.smoothed(window.judged + 1))
+        habits.turn_hour(frame.time)
+        if frame.gap > 12.5:
+            habits.fast_level = level
+        state.jump.follow(window, window.judged, habits.unit, state.texture.long, standing.untrusted)
+        state.stray.follow(frame, habits, self._sibling_upset())
+        state.texture.follow(frame, last, habits.unit)
+
+        was_lasting, was_stuck = standing.untrusted and standing.kind != SPIKE, standing.kind == STUCK
+        if self.judged_possible > LEARNING_READINGS:
+            rule(state, self.channel, self.node)
+        verdict = self._verdict(frame)
+
+        if last.run and not frame.run and (not was_stuck or abs(frame.step) < 1.6 * habits.unit):
+            habits.learn_run(last.run)
+        if standing.untrusted:
+            standing.since_good += 1
+            if standing.kind == SPIKE:
+                state.texture.since_spike, state.texture.spike_size = 0, abs(frame.x - standing.last_good)
+                return verdict
+            habits.mid_level += frame.their_step
+        else:
+            if was_lasting:
+                self._recover(frame, level)
+            if self.judged_possible > _SETTLING_READINGS and standing.since_good == 0:
+                habits.learn(frame, level, self.rhythm.slow_rate())
+            standing.last_good, standing.last_good_mid, standing.since_good = frame.x, frame.mid, 0
+        habits.fast_level += FAST_RATE * (level - habits.fast_level)
+        return verdict
+
+    def _recover(self, frame: Frame, level: float) -> None:
+        """A fault has ended. If it ended with a jump, that jump must not be taken for the start of another."""
+        state = self.state
+        if abs(frame.step) < 2.9 * state.habits.unit and state.jump.since_undone > 2:
+            return
+        state.habits.fast_level = level
+        if abs(frame.slow) < abs(frame.mid) or not frame.voters:
+            state.habits.mid_level = level
+        for link in self.panel.links:
+            if link.present:
+                link.fast_offset += link.fast
+                if abs(frame.slow) < abs(frame.mid):
+                    link.mid_offset += frame.mid - frame.slow
+
+    def _sibling_upset(self) -> float:
+        upset = 0.0
+        for sibling in self.siblings:
+            if sibling is not self.state.standing:
+                upset = max(upset, sibling.upset)
+        return upset
+
+    def _estimate(self, frame: Frame, kind: str) -> float:
+        estimate = max(self.channel.low, min(self.channel.high, explain.estimate(self.state, frame, kind)))
+        return estimate % self.channel.turn if self.channel.turn else estimate
+
+    def _verdict(self, frame: Frame) -> Verdict:
+        standing, name, value = self.state.standing, self.channel.name, frame.value
+        score = 1.0 / (1.0 + math.exp(-standing.fault_odds)) if standing.fault_odds > -CERTAIN else 0.0
+        if standing.label == NORMAL:
+            reason = "" if frame.voters or self.channel.is_counter else _ALONE
+            return Verdict(frame.time, self.node, name, value, NORMAL, "", score, value, reason)
+        if standing.label == UNCHECKED:
+            return Verdict(frame.time, self.node, name, value, UNCHECKED, "", 0.0, value, _LEARNING)
+        estimate = self._estimate(frame, standing.kind) if standing.in_error else value
+        reason = explain.reason(self.state, frame)
+        witnesses = self.panel.witnesses()
+        return Verdict(
+            frame.time, self.node, name, value, standing.label, standing.kind, score, estimate, reason, witnesses
+        )

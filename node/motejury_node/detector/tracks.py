@@ -1,0 +1,131 @@
+"""A series' recent story in a few numbers: its last jump, its present stray from the neighbours, its roughness."""
+
+from typing import Final
+
+from motejury_node.detector.habits import Habits
+from motejury_node.detector.window import Frame, Window, median3
+
+_JUMP_STEPS: Final = 2.9
+_JUMP_FORGOTTEN_AFTER: Final = 400
+
+
+class Jump:
+    """The last step that held. An offset starts with one, and ends with its opposite."""
+
+    def __init__(self) -> None:
+        self.size = 0.0  # 0 when there is none
+        self.age = 0
+        self.slow_before = 0.0
+        self.level_before = 0.0
+        self.roughness_before = 0.0
+        self.sharpness = 0.0  # the one step's share of the whole move
+        self.shared = 0.0  # the share that the neighbours made too
+        self.allies = 0.0
+        self.gap = 1.0
+        self.remaining = 0.0  # the share that still separates us from the neighbours
+        self.since_undone = 99
+
+    def follow(self, window: Window, number: int, unit: float, roughness: float, in_error: bool) -> None:
+        frame = window.at(number)
+        self.age += 1
+        self.since_undone = min(self.since_undone + 1, 99)
+        if abs(frame.step) > _JUMP_STEPS * unit:
+            self._consider(window, number, roughness, in_error)
+        if self.size != 0.0:
+            apart = frame.slow - self.slow_before if frame.voters else frame.x - self.level_before
+            self.remaining += 0.3 * (apart / self.size - self.remaining)
+            if not in_error and (self.remaining < 0.2 or self.age > _JUMP_FORGOTTEN_AFTER):
+                self.size = 0.0
+
+    def _consider(self, window: Window, number: int, roughness: float, in_error: bool) -> None:
+        frame, last, older = window.at(number), window.at(number - 1), window.at(number - 2)
+        later = window.at(min(number + 2, window.compared - 1))
+        held = window.smoothed(number + 1) - window.smoothed(number - 2)
+        if held / frame.step < 0.5:
+            return
+        if self.size != 0.0 and -1.8 < frame.step / self.size < -0.55:
+            self.size, self.since_undone = 0.0, 0
+            return
+        if abs(frame.step) < abs(self.size) * (1.0 if in_error else min(self.remaining, 1.0)):
+            return
+        trend = median3(last.step, window.at(number + 1).step, 0.0)
+        self.size = frame.step - trend if abs(trend) < 0.5 * abs(frame.step) else frame.step
+        self.age = 0
+        self.slow_before = median3(last.slow, older.slow, window.at(number - 3).slow)
+        self.level_before = window.smoothed(number - 2)
+        self.roughness_before = roughness
+        around = abs(older.step) + abs(last.step) + abs(window.at(number + 1).step) + abs(window.at(number + 2).step)
+        self.sharpness = abs(frame.step) / (abs(frame.step) + around)
+        self.shared = 1.0 - (later.slow - self.slow_before) / held if frame.voters else 0.0
+        self.allies = max(frame.their_second, window.at(min(number + 1, window.compared - 1)).their_second)
+        self.gap = frame.gap
+        self.remaining = 1.0
+
+
+class Stray:
+    """The stretch since the series last agreed with its neighbours. A drift is long, steady and all our own."""
+
+    def __init__(self) -> None:
+        self.distance = 0.0  # smoothed
+        self.age = 0
+        self.level_before = 0.0
+        self.slow_before = 0.0
+        self.farthest = 0.0
+        self.path = 0.0
+        self.largest_step = 0.0
+        self.allies = 0.0
+        self.jumped = 0.0
+        self.sibling_upset = 0.0
+
+    def follow(self, frame: Frame, habits: Habits, sibling_upset: float) -> None:
+        floor = 0.5 * habits.unit
+        if frame.voters:
+            apart, usual = frame.mid, max(habits.mid.usual, floor)
+        else:
+            apart, usual = frame.x - habits.mid_level, max(habits.mid_move.usual, floor)
+        before = self.distance
+        self.distance += 0.35 * (apart - before)
+        if abs(self.distance) < 0.8 * usual or self.distance * before <= 0.0:
+            self.age = 0
+            self.level_before, self.slow_before = frame.x - frame.step, frame.slow - frame.step + frame.their_step
+            self.farthest = self.path = self.largest_step = self.allies = self.jumped = self.sibling_upset = 0.0
+        self.age += 1
+        self.farthest = max(self.farthest, abs(self.distance))
+        self.path += abs(self.distance - before)
+        self.largest_step = max(self.largest_step, frame.step if self.distance > 0.0 else -frame.step)
+        if (frame.x - habits.fast_level) * self.distance > 0.0:
+            self.allies = max(self.allies * 0.99, frame.their_second)
+        self.jumped = max(self.jumped * 0.99, frame.jumped)
+        self.sibling_upset = max(self.sibling_upset, sibling_upset)
+
+
+class Texture:
+    """How rough the last few readings were, here and at the neighbours."""
+
+    def __init__(self) -> None:
+        self.short = 0.0
+        self.long = 0.0
+        self.flips = 0.5
+        self.since_spike = 99
+        self.spike_size = 0.0
+        self.their_unrest = 0.0
+        self.their_changes = 0.0
+        self.their_travel = 0.0  # since our value last changed
+        self.their_changes_in_run = 0.0
+        self.run_entry = 0.0  # the step that led to the present value
+
+    def follow(self, frame: Frame, last: Frame, unit: float) -> None:
+        # Capped against its own level, so that one huge step is not taken for lasting noise.
+        size = min(abs(frame.step), 4.0 * max(self.short, unit))
+        self.short += 0.25 * (size - self.short)
+        self.long += 0.06 * (size - self.long)
+        self.flips += 0.12 * ((1.0 if frame.step * last.step < 0.0 else 0.0) - self.flips)
+        self.their_unrest += 0.15 * (frame.jumped - self.their_unrest)
+        self.their_changes += 0.1 * (frame.changed - self.their_changes)
+        self.since_spike = min(self.since_spike + 1, 99)
+        if frame.run == 0:
+            self.their_travel = self.their_changes_in_run = 0.0
+            self.run_entry = abs(frame.step)
+        else:
+            self.their_travel += frame.their_step
+            self.their_changes_in_run += frame.changed

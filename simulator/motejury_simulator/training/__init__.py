@@ -1,0 +1,1 @@
+"""Trains the detector's judge on simulated networks: `python -m motejury_simulator.training`."""
