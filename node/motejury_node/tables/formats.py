@@ -27,6 +27,8 @@ SAMPLE_ROWS = 200
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1"
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+# Not JSON, but it is how Python writes a missing number.
+_NOT_FINITE = re.compile(r'(?<=":)\s*-?(NaN|Infinity)(?=\s*[,}])')
 _JSON_LINE = re.compile(r"\s*\{.*\}\s*")
 
 
@@ -86,7 +88,7 @@ class Rows:
         beginning = text.read(1024).lstrip("\ufeff")
         text.seek(0)
         if "\0" in beginning:
-            raise UnicodeError
+            raise UserError(f"{self.source.name} holds NUL bytes: it is not text, or it needs --encoding utf-16-le")
         if _JSON.match(beginning):
             self.unit, self.first_number, self.starts_with_header = "record", 0, True
             return self._json_rows(text)
@@ -121,6 +123,8 @@ class Rows:
         text.seek(0)
         for number, document in enumerate(self._lines(text) if is_lines else [text.read()], 1):
             try:
+                if "NaN" in document or "Infinity" in document:
+                    document = _NOT_FINITE.sub("null", document)
                 records = msgspec.json.decode(document) if document.strip() else []
                 if not is_lines and isinstance(records, dict) and len(records) == 1:
                     [records] = records.values()
@@ -162,9 +166,9 @@ class Rows:
         try:
             with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
                 database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-                table = database.read_parquet(path, hive_partitioning=False)
-                yield table.columns
-                cells = table.select("coalesce(CAST(COLUMNS(*) AS VARCHAR), '')")
+                table = "read_parquet(?, hive_partitioning = false)"
+                cells = database.execute(f"SELECT coalesce(CAST(COLUMNS(*) AS VARCHAR), '') FROM {table}", [path])
+                yield [column[0] for column in cells.description or ()]
                 while rows := cells.fetchmany(2048):
                     yield from rows
         except duckdb.Error as error:

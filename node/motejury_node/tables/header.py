@@ -1,5 +1,6 @@
 """Finding the header among titles, remarks and units."""
 
+import re
 from collections.abc import Sequence
 from statistics import median_low, mode
 
@@ -11,6 +12,7 @@ Row = Sequence[str]
 
 # Cells looked at in each row: enough to tell, and cheap where there are thousands of columns.
 _GLANCE = 32
+_UNIT = re.compile(r"\S{1,4}|[(\[].*|.*[°%/].*|(deg|decimal|met(er|re)|units?\b).*", re.IGNORECASE)
 
 
 def filled(row: Row) -> int:
@@ -51,10 +53,14 @@ def find_header(rows: Sequence[Row]) -> int | None:
 
 
 def count_unit_rows(rows: Sequence[Row]) -> int:
-    """How many of the rows under a header have words where the rest have numbers, as units do."""
+    """How many of the rows under a header hold units where the rest have numbers."""
     for count, row in enumerate(rows[:5]):
         if holds_data(row):
             numeric = [column for column, cell in enumerate(row) if looks_like_number(cell)]
-            units = [any(not is_missing(above[c]) for c in numeric if c < len(above)) for above in rows[:count]]
-            return next((end for end in range(count, 0, -1) if units[end - 1]), 0)
+            return next((end for end in range(count, 0, -1) if _holds_units(rows[end - 1], numeric)), 0)
     return 0
+
+
+def _holds_units(row: Row, columns: list[int]) -> bool:
+    cells = [row[column].strip() for column in columns if column < len(row) and not is_missing(row[column])]
+    return bool(cells) and all(map(_UNIT.fullmatch, cells))

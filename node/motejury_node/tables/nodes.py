@@ -11,6 +11,7 @@ from motejury_node.errors import UserError
 from motejury_node.tables.names import find_roles
 from motejury_node.tables.numbers import is_missing
 from motejury_node.tables.options import ReadOptions
+from motejury_node.tables.problems import NeedsOptionError
 from motejury_node.tables.sources import PathLike, some
 from motejury_node.tables.table import Table, read_table
 from motejury_node.tables.writing import from_spreadsheet_text
@@ -46,7 +47,13 @@ def read_places(path: PathLike, encoding: str | None = None) -> dict[str, Place]
 
 
 def read_node_table(source: PathLike | bytes, name: str = "nodes", encoding: str | None = None) -> NodeTable:
-    table = read_table(source, ReadOptions(encoding=encoding), name)
+    try:
+        return _read_nodes(read_table(source, ReadOptions(encoding=encoding), name))
+    except NeedsOptionError as error:
+        raise UserError(error.cause) from None
+
+
+def _read_nodes(table: Table) -> NodeTable:
     position = find_roles(table.columns).node
     if position is None:
         raise UserError(f"{table.name} has no column named node; it has {some(table.columns)}")
@@ -67,7 +74,7 @@ def read_node_table(source: PathLike | bytes, name: str = "nodes", encoding: str
         if entries.setdefault(entry.node, entry) != entry:
             raise UserError(f"{table.where(row)}: node {entry.node!r} is listed twice, with different details")
     notes = table.notes + ([f"columns left out: {some(unused)}"] if unused else [])
-    return NodeTable(list(entries.values()), tuple(columns), notes)
+    return NodeTable(list(entries.values()), tuple(columns), notes if entries else [*notes, "it lists no nodes"])
 
 
 def _read_field(table: Table, field: str, column: str) -> list[Any]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from motejury_node.errors import UserError
+from motejury_node.tables.problems import NeedsOptionError
 
 MISSING_WORDS = frozenset(
     {"", "-", "--", "---", "–", "\N{EM DASH}", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null"}
@@ -42,10 +43,6 @@ def find_decimal_mark(cells: Iterable[str]) -> str | None:
 
 def _bare(text: str) -> str:
     return _UNIT.sub("", text.strip().replace("−", "-"))
-
-
-class AmbiguousNumberError(UserError):
-    """A number such as 1,234, with nothing to show whether the comma is the decimal mark."""
 
 
 class NumberParser:
@@ -95,8 +92,8 @@ class NumberParser:
 
     def _respell(self, text: str) -> float:
         if self.decimal is None and "," in text and _EITHER_MARK.fullmatch(text):
-            raise AmbiguousNumberError(
-                f"the comma in {text!r} could mark decimals or thousands; give --decimal , or --decimal ."
+            raise NeedsOptionError(
+                f"the comma in {text!r} could mark decimals or thousands", "give --decimal , or --decimal ."
             )
         for mark in ",." if self.decimal == "," else ".,":
             if _SPELLINGS[mark].fullmatch(text):

@@ -11,6 +11,7 @@ from motejury_node.tables.header import Row, count_unit_rows, extent, filled, fi
 from motejury_node.tables.names import find_column, names_a_role
 from motejury_node.tables.numbers import NumberParser, find_decimal_mark
 from motejury_node.tables.options import ReadOptions
+from motejury_node.tables.problems import NeedsOptionError
 from motejury_node.tables.sources import Source, some
 
 
@@ -78,7 +79,7 @@ class Sheet:
     def reject(self, line: int, cause: str) -> None:
         """Stop at a bad row or, if the user chose that, count it."""
         if not self.options.skip_bad_rows:
-            raise UserError(f"{self.where(line)}: {cause} (--skip-bad-rows skips such rows)")
+            raise NeedsOptionError(f"{self.where(line)}: {cause}", "--skip-bad-rows skips what cannot be read")
         self.note("skipped what could not be read", line)
 
     @property
@@ -101,9 +102,9 @@ class Sheet:
             return position + 1, list(names)
         if position is None:
             first = next(row for row in rows if any(row))
-            raise UserError(
-                f"{self.name} has no header: it starts with {some(first, 8)}. "
-                f"Name its {len(first)} columns, as in --header time,node,temperature"
+            raise NeedsOptionError(
+                f"{self.name} has no header: it starts with {some(first, 8)}",
+                f"name its {len(first)} columns, as in --header time,node,temperature",
             )
         for above, row in enumerate(rows[:position]):
             if filled(row):

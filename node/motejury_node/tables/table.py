@@ -7,6 +7,7 @@ from motejury_node.errors import UserError
 from motejury_node.tables.names import find_column, why_not_measured
 from motejury_node.tables.numbers import TEXT
 from motejury_node.tables.options import ReadOptions
+from motejury_node.tables.problems import NeedsOptionError
 from motejury_node.tables.sheet import Sheet
 from motejury_node.tables.sources import PathLike, Source, some
 from motejury_node.tables.times import TimeParser
@@ -104,8 +105,8 @@ class Table:
         if position not in self._numbers:
             try:
                 self._numbers[position] = self._sheet.numbers.parse_all(self.cells[position])
-            except UserError as error:
-                raise UserError(f"{self.name}, column {self.columns[position]!r}: {error}") from None
+            except NeedsOptionError as error:
+                raise error.at(f"{self.name}, column {self.columns[position]!r}") from None
         return self._numbers[position]
 
 

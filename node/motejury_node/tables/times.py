@@ -15,6 +15,7 @@ _EXCEL_EPOCH = datetime(1899, 12, 30)
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MONTHS = ("january february march april may june july august september october november december").split()  # noqa: SIM905
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE]\+?\d+)?")
+_ROUNDED = re.compile(r"\d\.\d{0,5}E\+(09|1\d)")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?")
 _SPELLED = re.compile(
     r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?
@@ -117,6 +118,8 @@ class TimeParser:
             return self._seconds(_EXCEL_EPOCH + timedelta(milliseconds=round(float(text) * 86_400_000)))
         if not self.time_format and _COMPACT.fullmatch(text):
             return self._seconds(datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}"))
+        if _ROUNDED.fullmatch(text):
+            raise UserError(f"a spreadsheet has rounded the time {text!r}; export it again with all its digits")
         number = int(text) if text.isdecimal() else float(text)
         if self.time_format:
             return number / _TICKS_PER_SECOND[self.time_format]

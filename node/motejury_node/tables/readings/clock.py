@@ -40,7 +40,7 @@ class Clock:
     def times(self, block: Block) -> NDArray[np.float64]:
         """NaN for a row that is skipped."""
         if period := self._sheet.options.period:
-            return PERIOD_START + period * np.array(self._count_rows(block), float)
+            return np.array([PERIOD_START + period * count for count in self._count_rows(block)])
         texts = self._texts(block)
         known = dict.fromkeys(texts, math.nan)
         causes = {}

@@ -2,7 +2,7 @@
 
 import os
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
@@ -103,6 +103,10 @@ class _Loader:
             notes.append(note if len(where) == len(files) else f"{some(where, 3)}: {note}")
         if not self._times:
             raise UserError("; ".join([f"{some(files, 3)} holds no readings", *notes]))
+        for names in zip(*self._series_numbers, strict=True):
+            spellings = Counter(name.casefold() for name in set(names))
+            if alike := [name for name in dict.fromkeys(names) if spellings[name.casefold()] > 1]:
+                notes.append(f"kept apart, though they differ only in letter case: {some(alike)}")
         times, values = np.frombuffer(self._times), np.frombuffer(self._values)
         return Readings(times, np.frombuffer(self._series, np.int32), values, list(self._series_numbers), notes)
 

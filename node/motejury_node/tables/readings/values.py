@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from motejury_node.errors import UserError
 from motejury_node.tables.names import plain
-from motejury_node.tables.numbers import TEXT, AmbiguousNumberError
+from motejury_node.tables.numbers import TEXT
+from motejury_node.tables.problems import NeedsOptionError
 from motejury_node.tables.readings.layout import Layout
 from motejury_node.tables.sheet import Block, Sheet
 from motejury_node.tables.sources import some
@@ -36,7 +37,7 @@ class _Words:
 
     def add(self, cell: str, line: int) -> None:
         self.total += 1
-        if _DIGIT.search(cell):
+        if _DIGIT.search(cell) and cell != "#DIV/0!":
             self.first_damaged = self.first_damaged if self.damaged else (line, cell)
             self.damaged += 1
         if cell in self.counts or len(self.counts) < _WORDS_KEPT:
@@ -72,8 +73,8 @@ class ValueReader:
         cells = list(chain.from_iterable(block.columns[column.position] for column in self._layout.values))
         try:
             values = np.array(self._sheet.numbers.parse_all(cells)).reshape(len(self._layout.values), -1).T
-        except AmbiguousNumberError as error:
-            raise UserError(f"{self._sheet.name}: {error}") from None
+        except NeedsOptionError as error:
+            raise error.at(self._sheet.name) from None
         values[series == NO_SERIES] = np.nan
         is_text = values == TEXT
         for row, column in np.argwhere(is_text).tolist():
@@ -98,7 +99,7 @@ class ValueReader:
             else:
                 if words.damaged:
                     line, cell = words.first_damaged
-                    self._sheet.reject(line, f"{cell[:60]!r} under {title!r} is not a number; see also --missing")
+                    self._sheet.reject(line, f"{cell[:60]!r} under {title!r} is not a number, nor listed in --missing")
                 skipped.update({f"{some(map(repr, words.counts), 3)} under {title}": words.total})
         notes = [f"took as missing: {what} ({count:,} of them)" for what, count in skipped.items()]
         return text_series, notes
