@@ -1,0 +1,1 @@
+"""Telling people and programs when an incident opens and when it closes."""

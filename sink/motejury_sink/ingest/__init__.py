@@ -1,0 +1,1 @@
+"""How data reaches the sink: batches over MQTT, and readings over HTTP."""

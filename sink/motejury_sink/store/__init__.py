@@ -1,0 +1,1 @@
+"""What the sink keeps, in SQLite or PostgreSQL, with each query written once."""

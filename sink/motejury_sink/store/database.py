@@ -1,0 +1,200 @@
+"""Connections and transactions.
+
+Writers take turns, across every sink that shares the database, and stamp each row that they change with the
+next revision. So "all that changed after revision N" is a plain query, and misses nothing.
+"""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from motejury_node.errors import UserError
+from motejury_sink.store.engines import Engine, Row, Sqlite, engine_for
+from motejury_sink.store.schema import MIGRATIONS
+
+Record = TypeVar("Record")
+
+
+class DatabaseError(UserError):
+    """The database cannot be reached, read or written. Nothing of the failed transaction is kept."""
+
+
+class Ledger(msgspec.Struct):
+    """The latest revision, and the revision at which each other thing last happened."""
+
+    revision: int = 0
+    reported: int = 0
+    grouped: int = 0
+    placed: int = 0
+    mapped: int = 0
+    edited: int = 0
+    unsettled: bool = False
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether incidents have yet to catch up with the reports and places."""
+        return self.grouped < self.reported or self.mapped < self.placed or self.unsettled
+
+
+def to_json(record: object) -> str:
+    return msgspec.json.encode(record).decode()
+
+
+@cache
+def _list_decoder(shape: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(list[shape])
+
+
+class Reader:
+    def __init__(self, engine: Engine, connection: Any) -> None:
+        self._engine = engine
+        self._connection = connection
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        return list(self._engine.execute(self._connection, sql, parameters).fetchall())
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def records(self, shape: type[Record], sql: str, *parameters: object) -> list[Record]:
+        """Decode the query's `body` column. The order is not kept: sort the records."""
+        joined = self._engine.joined(self._connection, sql, parameters)
+        found: list[Record] = _list_decoder(shape).decode(f"[{joined}]")  # type: ignore[arg-type]
+        return found
+
+    def record(self, shape: type[Record], sql: str, *parameters: object) -> Record | None:
+        return next(iter(self.records(shape, sql, *parameters)), None)
+
+    def note(self, shape: type[Record], name: str) -> Record | None:
+        return self.record(shape, "SELECT body FROM notes WHERE name = ?", name)
+
+    def read_ledger(self) -> Ledger:
+        return self.records(Ledger, "SELECT body FROM ledger")[0]
+
+
+class Writer(Reader):
+    ledger: Ledger
+
+    def execute(self, sql: str, *parameters: object) -> int:
+        """Returns how many rows changed."""
+        return int(self._engine.execute(self._connection, sql, parameters).rowcount)
+
+    def insert(self, table: str, rows: Sequence[Row], conflict: str = "") -> None:
+        if rows:
+            self._engine.insert(self._connection, table, rows, conflict)
+
+    def replace(self, table: str, key: str, rows: Sequence[Row]) -> None:
+        """Insert rows whose first column is `key`, in place of any that are there."""
+        if rows:
+            self.execute(f"DELETE FROM {table} WHERE {key} = ANY(?)", [row[0] for row in rows])
+            self.insert(table, rows, "ON CONFLICT DO NOTHING")
+
+    def save_note(self, name: str, record: object) -> None:
+        self.replace("notes", "name", [(name, to_json(record))])
+
+    def next_revision(self) -> int:
+        self.ledger.revision += 1
+        return self.ledger.revision
+
+
+class Database:
+    """Safe to use from any thread. Opening it creates or upgrades the tables."""
+
+    def __init__(self, address: str | Path) -> None:
+        self.engine = engine_for(address)
+        self._readers: list[Any] = []
+        self._writers: list[Any] = []
+        self._turn = threading.Lock()
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def read(self) -> Iterator[Reader]:
+        with self._borrow(self._readers) as connection:
+            yield Reader(self.engine, connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Writer]:
+        """One transaction, on disk by the time the block ends."""
+        with self._turn, self._borrow(self._writers) as connection, self._transaction(connection) as writer:
+            before = writer.read_ledger()
+            writer.ledger = copy(before)
+            yield writer
+            if writer.ledger != before:
+                writer.execute("UPDATE ledger SET body = ?", to_json(writer.ledger))
+
+    def close(self) -> None:
+        for idle in (self._readers, self._writers):
+            while idle:
+                idle.pop().close()
+
+    @contextmanager
+    def _borrow(self, idle: list[Any]) -> Iterator[Any]:
+        connection = None
+        try:
+            try:
+                connection = idle.pop()
+            except IndexError:
+                connection = self.engine.connect()
+            yield connection
+        except self.engine.failure as error:
+            if connection is not None:
+                connection.close()
+                connection = None
+            # After a restart of the server the other idle connections are dead too.
+            idle.clear()
+            cause = str(error).partition("\n")[0]
+            raise DatabaseError(f"cannot use the database {self.engine.name}: {cause}") from error
+        finally:
+            if connection is not None:
+                idle.append(connection)
+
+    @contextmanager
+    def _transaction(self, connection: Any) -> Iterator[Writer]:
+        self.engine.begin(connection)
+        try:
+            yield Writer(self.engine, connection)
+        except self.engine.failure:
+            raise  # Closing the connection rolls back.
+        except BaseException:
+            connection.execute("ROLLBACK")
+            raise
+        connection.execute("COMMIT")
+
+    def _migrate(self) -> None:
+        with self._borrow(self._writers) as connection:
+            version = self._version(Reader(self.engine, connection))
+            self.engine.adopt(connection)
+            if version == len(MIGRATIONS):
+                return
+            with self._transaction(connection) as writer:
+                # Another sink may have got here first.
+                for migration in MIGRATIONS[self._version(writer) :]:
+                    for statement in migration.format_map(self.engine.column_types).split(";"):
+                        writer.execute(statement)
+                writer.execute("CREATE TABLE IF NOT EXISTS motejury_version (version INTEGER NOT NULL)")
+                writer.insert("motejury_version", [(len(MIGRATIONS),)])
+
+    def _version(self, reader: Reader) -> int:
+        tables = [name for (name,) in reader.rows(self.engine.list_tables)]
+        if "motejury_version" not in tables:
+            if tables and isinstance(self.engine, Sqlite):
+                raise UserError(f"{self.engine.name} is another program's database: choose another file")
+            return 0
+        version = int(reader.value("SELECT max(version) FROM motejury_version"))
+        if version > len(MIGRATIONS):
+            raise UserError(
+                f"the database {self.engine.name} has version {version}, and this program reads up to version "
+                f"{len(MIGRATIONS)}: upgrade motejury"
+            )
+        return version

@@ -1,0 +1,161 @@
+"""All that differs between SQLite and PostgreSQL.
+
+Queries are written once, with `?` for a parameter and `= ANY(?)` for a list.
+"""
+
+import sqlite3
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+from motejury_node.errors import UserError
+
+Row = tuple[Any, ...]
+
+
+class Engine(Protocol):
+    """`name` is safe to show. `failure` is the driver's base exception."""
+
+    name: str
+    failure: type[Exception]
+    column_types: dict[str, str]
+    list_tables: str
+
+    def connect(self) -> Any: ...
+    def adopt(self, connection: Any) -> None:
+        """Make settings that last, once the database is known to be ours."""
+
+    def begin(self, connection: Any) -> None:
+        """Start a transaction that no other writer, in any process, overlaps."""
+
+    def execute(self, connection: Any, sql: str, parameters: Row) -> Any: ...
+    def insert(self, connection: Any, table: str, rows: Sequence[Row], conflict: str) -> None: ...
+    def joined(self, connection: Any, sql: str, parameters: Row) -> str:
+        """The `body` column of every row, with commas between, in no promised order."""
+
+
+def _storable(values: Any) -> list[Any]:
+    """PostgreSQL refuses NUL in text, and SQLite cuts it off. A row's JSON keeps the true name."""
+    return [value.replace("\0", "\ufffd") if type(value) is str and "\0" in value else value for value in values]
+
+
+def _placeholders(count: int) -> str:
+    return f"({','.join('?' * count)})"
+
+
+class Sqlite:
+    _ROWS_A_STATEMENT = 100
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = str(path)
+        self.failure: type[Exception] = sqlite3.Error
+        self.column_types = {"name": "TEXT", "serial": "INTEGER", "keyed": "WITHOUT ROWID"}
+        self.list_tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
+
+    def connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path, timeout=60, isolation_level=None, check_same_thread=False, cached_statements=512
+        )
+        connection.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 100000000;"
+        )
+        return connection
+
+    def adopt(self, connection: sqlite3.Connection) -> None:
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA cache_size = -64000;")
+
+    def begin(self, connection: sqlite3.Connection) -> None:
+        connection.execute("BEGIN IMMEDIATE")
+
+    def execute(self, connection: sqlite3.Connection, sql: str, parameters: Row) -> sqlite3.Cursor:
+        values = [
+            msgspec.json.encode(_storable(value)).decode() if type(value) is list else value
+            for value in _storable(parameters)
+        ]
+        return connection.execute(sql.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))"), values)
+
+    def insert(self, connection: sqlite3.Connection, table: str, rows: Sequence[Row], conflict: str) -> None:
+        for first in range(0, len(rows), self._ROWS_A_STATEMENT):
+            some = rows[first : first + self._ROWS_A_STATEMENT]
+            values = ",".join([_placeholders(len(some[0]))] * len(some))
+            connection.execute(f"INSERT INTO {table} VALUES {values} {conflict}", _storable(chain.from_iterable(some)))
+
+    def joined(self, connection: sqlite3.Connection, sql: str, parameters: Row) -> str:
+        # The driver gives up the GIL at every row, and wins it back slowly from a busy writer: so fetch one row.
+        (text,) = self.execute(connection, f"SELECT group_concat(body) FROM ({sql})", parameters).fetchone()
+        return text or ""
+
+
+@lru_cache(maxsize=512)
+def _for_psycopg(sql: str) -> str:
+    return sql.replace("%", "%%").replace("?", "%s")
+
+
+class Postgres:
+    _WRITER_LOCK = int.from_bytes(b"motejur")
+
+    def __init__(self, url: str) -> None:
+        try:
+            import psycopg
+        except ImportError:
+            raise UserError("PostgreSQL needs an extra: pip install 'motejury[postgres]'") from None
+        try:
+            parts = psycopg.conninfo.conninfo_to_dict(url)
+        except psycopg.Error:
+            raise UserError("the database's address should read postgresql://user@host:port/database") from None
+        self._options: dict[str, Any] = {"connect_timeout": 5, "client_encoding": "utf8"} | parts
+        self.name = f"{parts.get('dbname', '')} on PostgreSQL at {parts.get('host', 'localhost')}"
+        self.failure: type[Exception] = psycopg.Error
+        self.column_types = {"name": 'TEXT COLLATE "C"', "serial": "BIGINT", "keyed": ""}
+        self.list_tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+
+    def connect(self) -> Any:
+        import psycopg
+
+        # A prepared plan would not know how long a list of names is, or how small the tables once were.
+        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
+        # A sink that hangs must not hold the writer's lock for ever.
+        connection.execute("SET idle_in_transaction_session_timeout = '120s'; SET jit = off")
+        return connection
+
+    def without_password(self) -> tuple[str, str | None]:
+        """A connection string, and apart from it, the password."""
+        from psycopg.conninfo import make_conninfo
+
+        return make_conninfo("", **self._options | {"password": None}), self._options.get("password")
+
+    def adopt(self, connection: Any) -> None:
+        pass
+
+    def begin(self, connection: Any) -> None:
+        connection.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({self._WRITER_LOCK})")
+
+    def execute(self, connection: Any, sql: str, parameters: Row) -> Any:
+        values = [_storable(value) if type(value) is list else value for value in _storable(parameters)]
+        return connection.execute(_for_psycopg(sql), values)
+
+    def insert(self, connection: Any, table: str, rows: Sequence[Row], conflict: str) -> None:
+        sql = _for_psycopg(f"INSERT INTO {table} VALUES {_placeholders(len(rows[0]))} {conflict}")
+        connection.cursor().executemany(sql, map(_storable, rows))
+
+    def joined(self, connection: Any, sql: str, parameters: Row) -> str:
+        query = f"SELECT string_agg(body, ',') FROM ({sql}) AS found"
+        (text,) = self.execute(connection, query, parameters).fetchone()
+        return text or ""
+
+
+def engine_for(address: str | Path) -> Sqlite | Postgres:
+    scheme, is_url, rest = str(address).partition("://")
+    if not is_url:
+        # Resolving also makes a file of SQLite's ":memory:", which each connection would see empty.
+        return Sqlite(Path(address).expanduser().resolve())
+    if scheme == "sqlite":
+        return engine_for(rest.removeprefix("/"))
+    if scheme in ("postgres", "postgresql", "postgresql+psycopg"):
+        return Postgres(f"postgresql://{rest}")
+    raise UserError(f"cannot use a {scheme}:// database: give a file's path, or a postgresql:// address")

@@ -1,0 +1,194 @@
+"""What is known of each node: where it is, what operators have set, and the state of its channels."""
+
+import threading
+from collections.abc import Iterable
+
+import msgspec
+
+from motejury_node.detector.records import Place
+from motejury_node.wire.messages import NodeEntry
+from motejury_sink.store.database import Database, Reader, Writer, to_json
+from motejury_sink.store.search import FOREVER
+
+POSITION_FIELDS = ("x", "y", "lat", "lon")
+PLACE_FIELDS = (*POSITION_FIELDS, "elevation", "group")
+STATES = ("unchecked", "normal", "event", "suspect", "error")
+
+_URGENCY = {"silent": 4, "bridge": 4, "range": 3, "stuck": 3}
+LASTING_FAULT, RECURRING_FAULT = 2, 1
+# This many faults within this many readings earn a visit, even if the sensor is well just now.
+RECURRING_COUNT, RECURRING_PERIODS = 5, 1000
+
+
+class Channel(msgspec.Struct, array_like=True, gc=False):
+    """`reported` is the latest report's time. `excused` is set while its incident is dismissed, or is an event."""
+
+    label: str = "unchecked"
+    kind: str = ""
+    reason: str = ""
+    reported: float | None = None
+    value: float | None = None
+    estimate: float | None = None
+    last_seen: float | None = None
+    incident: str | None = None
+    incident_since: float | None = None
+    excused: bool = False
+    digested: float | None = None
+    readings: int = 0
+
+    @property
+    def since(self) -> float | None:
+        return self.reported if self.incident_since is None else self.incident_since
+
+
+class Node(msgspec.Struct, array_like=True, gc=False):
+    """`edited` names the fields that an operator has set, which a gateway's own file no longer changes.
+
+    The fields from `state` on are derived when the node is saved.
+    """
+
+    node: str
+    name: str | None = None
+    group: str | None = None
+    x: float | None = None
+    y: float | None = None
+    lat: float | None = None
+    lon: float | None = None
+    elevation: float | None = None
+    muted: bool = False
+    retired: bool = False
+    accepted: dict[str, float] = {}
+    edited: tuple[str, ...] = ()
+    gateway: str | None = None
+    channels: dict[str, Channel] = {}
+    first_seen: float | None = None
+    last_seen: float | None = None
+    faults: int = 0
+    faulty_seconds: float = 0.0
+    recent_faults: tuple[float, ...] = ()
+    period: float = 0.0
+    witnesses: tuple[str, ...] = ()
+    state: str = "unchecked"
+    kind: str = ""
+    since: float | None = None
+    urgency: int = 0
+    revision: int = 0
+
+    def channel(self, name: str) -> Channel:
+        if name not in self.channels:
+            self.channels[name] = Channel()
+        return self.channels[name]
+
+    def see(self, name: str, start: float, end: float, value: float, estimate: float | None, gateway: str) -> None:
+        """Take note of a channel's readings from `start` to `end`."""
+        channel = self.channel(name)
+        if self.first_seen is None or start < self.first_seen:
+            self.first_seen = start
+        if channel.last_seen is None or end > channel.last_seen:
+            channel.last_seen, channel.value, channel.estimate = end, value, estimate
+        if self.last_seen is None or end > self.last_seen:
+            self.last_seen, self.gateway = end, gateway
+
+    @property
+    def place(self) -> Place:
+        return Place(**{field: getattr(self, field) for field in PLACE_FIELDS})
+
+    @property
+    def entry(self) -> NodeEntry:
+        return NodeEntry(**{field: getattr(self, field) for field in NodeEntry.__struct_fields__})
+
+    @property
+    def health(self) -> float:
+        """The share of its channels' time that was free of faults."""
+        if self.first_seen is None or self.last_seen is None or self.last_seen <= self.first_seen:
+            return 0.0 if self.state == "error" else 1.0
+        faulty = self.faulty_seconds
+        for channel in self.channels.values():
+            if channel.label == "error" and channel.since is not None:
+                faulty += max(self.last_seen - channel.since, 0.0)
+        return round(max(1 - faulty / ((self.last_seen - self.first_seen) * len(self.channels)), 0.0), 4)
+
+    def derive(self) -> None:
+        self.state, self.kind, self.since, self.urgency = "unchecked", "", None, 0
+        worst = (0, 0)
+        for channel in self.channels.values():
+            is_broken = channel.label == "error" and not channel.excused and channel.kind != "spike"
+            rank = STATES.index(channel.label), _URGENCY.get(channel.kind, LASTING_FAULT) if is_broken else 0
+            if rank > worst:
+                worst = rank
+                self.state, self.kind, self.since, self.urgency = channel.label, channel.kind, channel.since, rank[1]
+        if self.muted or self.retired:
+            self.urgency = 0
+        elif not self.urgency and len(self.recent_faults) == RECURRING_COUNT:
+            is_recent = (self.last_seen or 0.0) - self.recent_faults[0] <= RECURRING_PERIODS * self.period
+            self.urgency = RECURRING_FAULT if is_recent else 0
+
+
+def maintenance_key(node: Node) -> tuple[int, float, str]:
+    return -node.urgency, FOREVER if node.since is None else node.since, node.node
+
+
+class NodeChanges:
+    """The nodes that one transaction works on. A name that is new gets a fresh node."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._nodes: dict[str, Node] = {}
+        self._stored: dict[str, str] = {}
+
+    def load(self, names: Iterable[str]) -> None:
+        if missing := set(names).difference(self._nodes):
+            for node in nodes_by_name(self._writer, missing):
+                self._nodes[node.node] = node
+                self._stored[node.node] = to_json(node)
+            for name in missing.difference(self._nodes):
+                self._nodes[name] = Node(name)
+
+    def __getitem__(self, name: str) -> Node:
+        return self._nodes[name]
+
+    def save(self) -> int:
+        """Returns how many had changed."""
+        rows = []
+        for name, node in self._nodes.items():
+            node.derive()
+            if to_json(node) != self._stored.get(name):
+                node.revision = self._writer.next_revision()
+                rows.append((name, node.revision, to_json(node)))
+        self._writer.replace("nodes", "node", rows)
+        return len(rows)
+
+
+def nodes_by_name(reader: Reader, names: Iterable[str]) -> list[Node]:
+    return reader.records(Node, "SELECT body FROM nodes WHERE node = ANY(?)", list(names))
+
+
+def nodes_after(reader: Reader, revision: int, limit: int = 2**62) -> list[Node]:
+    sql = "SELECT body FROM nodes WHERE revision > ? ORDER BY revision LIMIT ?"
+    return sorted(reader.records(Node, sql, revision, limit), key=lambda node: node.revision)
+
+
+def node_places(database: Database) -> dict[str, Place]:
+    with database.read() as reader:
+        return {node.node: node.place for node in nodes_after(reader, 0)}
+
+
+class NodeCache:
+    """Every node, in memory and in order of name. Each look reads only the rows that have changed."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._lock = threading.Lock()
+        self._revision = 0
+        self._nodes: dict[str, Node] = {}
+
+    def current(self) -> dict[str, Node]:
+        """Do not change it, or its nodes."""
+        with self._lock:
+            with self._database.read() as reader:
+                changed = nodes_after(reader, self._revision)
+            if changed:
+                self._revision = changed[-1].revision
+                nodes = self._nodes | {node.node: node for node in changed}
+                self._nodes = nodes if len(nodes) == len(self._nodes) else {name: nodes[name] for name in sorted(nodes)}
+            return self._nodes

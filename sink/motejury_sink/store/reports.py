@@ -1,0 +1,106 @@
+"""Reports, each stored once however often it comes."""
+
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+import msgspec
+
+from motejury_node.wire.messages import Report
+from motejury_sink.store.database import Reader, Writer
+from motejury_sink.store.search import Conditions, Filter
+
+Content = TypeVar("Content")
+ReportKey = tuple[float, str, str]
+
+
+class Headline(msgspec.Struct, array_like=True, gc=False):
+    """A report's leading fields: lists skip the cost of decoding its samples."""
+
+    time: float
+    node: str
+    channel: str
+    label: str
+    kind: str
+    value: float | None
+    estimate: float | None
+    score: float
+    reason: str
+
+
+class Stored(msgspec.Struct, Generic[Content], array_like=True):
+    revision: int
+    id: str
+    gateway: str
+    report: Content
+
+
+def report_key(stored: Stored[Headline]) -> ReportKey:
+    return stored.report.time, stored.report.node, stored.id
+
+
+def add_reports(writer: Writer, gateway_reports: Iterable[tuple[str, Report]]) -> int:
+    """Returns how many were new."""
+    first = revision = writer.ledger.revision
+    encode = msgspec.json.encode
+    rows = []
+    for gateway, report in gateway_reports:
+        revision += 1
+        identity = report.id
+        body = encode((revision, identity, gateway, report)).decode()
+        rows.append((revision, identity, report.time, report.node, report.channel, report.label, report.kind, body))
+    if not rows:
+        return 0
+    writer.insert("reports", rows, "ON CONFLICT DO NOTHING")
+    added = int(writer.value("SELECT count(*) FROM reports WHERE revision > ?", first))
+    if added:
+        writer.ledger.revision = writer.ledger.reported = revision
+    return added
+
+
+def report_by_id(reader: Reader, identity: str) -> Stored[Report] | None:
+    return reader.record(Stored[Report], "SELECT body FROM reports WHERE id = ?", identity)
+
+
+def reports_after(reader: Reader, shape: type[Stored[Content]], revision: int, limit: int) -> list[Stored[Content]]:
+    """In the order they were stored."""
+    sql = "SELECT body FROM reports WHERE revision > ? ORDER BY revision LIMIT ?"
+    return sorted(reader.records(shape, sql, revision, limit), key=lambda stored: stored.revision)
+
+
+def series_reports(
+    reader: Reader, node: str, channel: str, since: float, until: float, *, up_to: int = 2**62, limit: int = 2**62
+) -> list[Report]:
+    """Of those stored up to a revision, the newest `limit`, in no order."""
+    sql = (
+        "SELECT body FROM reports WHERE node = ? AND channel = ? AND time BETWEEN ? AND ? AND revision + 0 <= ?"
+        " ORDER BY time DESC LIMIT ?"
+    )
+    return [stored.report for stored in reader.records(Stored[Report], sql, node, channel, since, until, up_to, limit)]
+
+
+def find_reports(
+    reader: Reader, wanted: Filter, incident: str | None, after: ReportKey | None, limit: int
+) -> list[Stored[Headline]]:
+    """Newest first."""
+    where = Conditions()
+    # With a few nodes, or an incident's, their index leads; otherwise one that is in time order does.
+    by_node = wanted.has_few_nodes or incident is not None
+    where.add_equal([("kind", wanted.kind), ("label", wanted.label)], indexed=not by_node)
+    if wanted.kind and not by_node:
+        where.add("kind <> ''")
+    where.add("channel = ?", wanted.channel)
+    if wanted.nodes is not None and len(wanted.nodes) == 1:
+        where.add("node = ?", wanted.nodes[0])
+    else:
+        where.add("node = ANY(?)" if by_node else "node || '' = ANY(?)", wanted.nodes)
+    where.add("time >= ?", wanted.since)
+    where.add("time <= ?", wanted.until)
+    where.add(
+        "revision IN (SELECT own.revision FROM spans CROSS JOIN reports AS own WHERE spans.incident = ?"
+        " AND own.node = spans.node AND own.channel = spans.channel AND own.time BETWEEN spans.start AND spans.finish)",
+        incident,
+    )
+    if after:
+        where.add("time <= ? AND (time, node, id) < (?, ?, ?)", after[0], *after)
+    sql = f"SELECT body FROM reports WHERE {where} ORDER BY time DESC, node DESC, id DESC LIMIT ?"
+    return sorted(reader.records(Stored[Headline], sql, *where.parameters, limit), key=report_key, reverse=True)
