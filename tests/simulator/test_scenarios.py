@@ -61,7 +61,7 @@ def test_a_nodes_file_is_found_beside_its_scenario_and_names_stay_text(tmp_path)
     assert b",=1+1" not in gzip.decompress((tmp_path / "out/readings.csv.gz").read_bytes())
     case = build_recording(load_scenario(tmp_path / "out"))
     assert sorted(case.nodes) == ["007", "=1+1", "a,b"]
-    assert (case.truth[0, 150:, case.nodes.index("007")] == Truth.ERROR).sum() > 40
+    assert (case.truth[:, 150:, case.nodes.index("007")] == Truth.ERROR).sum() > 40
 
 
 def test_a_recording_gets_faults_only_on_request_and_is_not_written_over(tmp_path, capsys):
@@ -90,6 +90,7 @@ def test_a_file_saved_on_windows_is_the_same_scenario(tmp_path):
     [
         ("[radio]\nlos = 0.1", "no setting radio.los; did you mean radio.loss"),
         ("[Radio]\nloss = 0.1", "no setting Radio; did you mean radio"),
+        ("", "is empty"),
         ("loss = 0.1", "did you mean radio.loss"),
         ("[radio]\nloss = 20", "radio.loss = 20: should be less than or equal to 0.95"),
         ("[radio]\nloss = nan", "radio.loss = nan"),

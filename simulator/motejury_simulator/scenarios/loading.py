@@ -63,6 +63,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not UTF-8 text: a scenario is a TOML file saved as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML: {error}") from None
+    if not document:
+        raise UserError(f"{path} is empty")
     for section, key in _PATH_SETTINGS:
         table = document.get(section)
         if isinstance(table, dict) and isinstance(table.get(key), str):
