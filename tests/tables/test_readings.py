@@ -74,6 +74,12 @@ SAME_AS_CLEAN = {
     "zone in header": "Time (UTC+02:00),node,temp,pressure\n"
     + BODY.replace("T00", " 02").replace("12T23", "13 01").replace("Z", ""),
     "date and time apart": "Date,Time,node,temp,pressure\n" + respell_dates(BODY, "12.03.2024,", "13.03.2024,"),
+    "date and hour": "date,hour,minute,node,temp,pressure\n"
+    + respell_dates(BODY, "20240312,", "20240313,").replace(":", ","),
+    "time without colon": "date,time,node,temp,pressure\n"
+    + respell_dates(BODY, "2024-03-12,", "2024-03-13,").replace(":", "").replace("0030", "30"),
+    "a column for each part": "YY,MM,DD,hh,mm,node,temp,pressure\n"
+    + respell_dates(BODY, "2024,3,12,", "2024,3,13,").replace(":", ","),
     "day first": respell_dates(CLEAN, "12/03/2024 ", "13/03/2024 "),
     "month first": respell_dates(CLEAN, "3/12/2024 ", "3/13/2024 "),
     "long": "time,node,channel,value\n" + "".join(f"{t},{n},{c},{v}\n" for t, n, c, v in reversed(EXPECTED)),
@@ -123,6 +129,8 @@ def test_a_message_names_the_cause_and_the_option_that_settles_it(read, content,
         ("time,node,t\n13/02/2024,a,1\n02/13/2024,a,1\n", "line 3.*day-first"),
         ("time,node,t\n45364.5,a,1\n", "--time-format excel"),
         ('time,node,t\n2024-01-01,a,"1,234"\n', "--decimal"),
+        ("time,node,t\n12:00,a,1\n", "no date column"),
+        ("time,node,probe,t\n1,a,x,1\n1,a,y,2\n2,a,x,1\n2,a,y,2\n", "several different values"),
         ("time,kitchen,garage\n2024-01-01,1,2\n", "--each-column"),
         ("id,time,temp\n" + "".join(f"{row},{row},1\n" for row in range(9)), "--ignore id"),
         (CLEAN + '2024-03-14,"007,1,2\n2024-03-15,007,1,2\n', "line 6.*quotes"),
@@ -136,6 +144,21 @@ def test_a_message_names_the_cause_and_the_option_that_settles_it(read, content,
 def test_bad_files_name_the_cause(read, content, cause):
     with pytest.raises(UserError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_long_file_reads_the_same_however_it_is_split(read, monkeypatch, ending):
+    monkeypatch.setattr("motejury_node.tables.formats._PART_CHARACTERS", 101)
+    lines = ["time,node,a,b", *(f"{step},n,{step / 4},{-step if step % 7 else ''}" for step in range(900))]
+    expected = values(read(ending.join(lines).replace("time", '"time"')))
+    lines[300] = lines[300].replace(",", ", ")
+    lines[351] = lines[351].removesuffix(",")
+    lines[400:400] = ["", ",,,", lines[0]]
+    lines[700] = lines[700].replace("n", '"n\n"')
+    assert values(read(ending.join(lines))) == expected
+    lines[500] += ",1"
+    with pytest.raises(UserError, match="line 501: 5 cells"):
+        read(ending.join(lines))
 
 
 def test_a_workbook(tmp_path):

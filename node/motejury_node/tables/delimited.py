@@ -51,6 +51,22 @@ def split_lines(lines: Iterable[str], separator: str, first_lines: Sequence[str]
     return (split_line(line, BLANKS) for line in lines)
 
 
+def split_columns(text: str, separator: str, width: int) -> list[list[str]] | None:
+    """Whole lines with no quotes, straight into columns. None unless every line has `width` plain cells."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    if "\r" in text or not text.endswith("\n") or len(text) > csv.field_size_limit():
+        return None
+    # Each line's end becomes a cell of its own, which shows whether the lines are even.
+    cells = text.replace("\n", f"{separator}\n{separator}").split(separator)
+    lines = text.count("\n")
+    if len(cells) != lines * (width + 1) + 1 or cells[width :: width + 1].count("\n") != lines:
+        return None
+    if " " in text and (text[0] == " " or f"{separator} " in text or "\n " in text):
+        return [[cell.lstrip(" ") for cell in cells[column : -1 : width + 1]] for column in range(width)]
+    return [cells[column : -1 : width + 1] for column in range(width)]
+
+
 def _split_blanks(line: str, cell: re.Pattern[str]) -> list[str]:
     return [bare or quoted.replace('""', '"') for quoted, bare in cell.findall(line)]
 

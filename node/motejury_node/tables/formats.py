@@ -7,6 +7,7 @@ import io
 import re
 import zlib
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
@@ -14,7 +15,7 @@ from typing import IO, Any
 import msgspec
 
 from motejury_node.errors import UserError
-from motejury_node.tables.delimited import find_separator, split_lines
+from motejury_node.tables.delimited import BLANKS, find_separator, split_columns, split_lines
 from motejury_node.tables.header import Row
 from motejury_node.tables.options import ReadOptions
 from motejury_node.tables.sources import Source, some
@@ -24,12 +25,21 @@ MAX_COLUMNS = 100_000
 MAX_JSON_DEPTH = 8
 SAMPLE_ROWS = 200
 
+_PART_CHARACTERS = 1 << 16
+_WIDE = 200  # with more columns, a part holds too few rows to be worth splitting whole
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1"
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 # Not JSON, but it is how Python writes a missing number.
 _NOT_FINITE = re.compile(r'(?<=":)\s*-?(NaN|Infinity)(?=\s*[,}])')
 _JSON_LINE = re.compile(r"\s*\{.*\}\s*")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Rows of one length, already turned on their side."""
+
+    cells: list[list[str]]
 
 
 class Rows:
@@ -43,23 +53,21 @@ class Rows:
         self.first_number = 1
         self.starts_with_header = False
         self.notes: list[str] = []
+        self._done = 0
+        self._plain_text: IO[str] | None = None
 
-    def batches(self) -> Generator[list[Row], None, None]:
+    def batches(self) -> Iterator[list[Row] | Columns]:
         """SAMPLE_ROWS rows first, and then some thousands of cells at a time."""
         name = self.source.name
-        batch: list[Row] = []
-        done = 0
         try:
             with self.source.open() as file:
-                rows, size = self._rows(file), SAMPLE_ROWS
-                while True:
-                    batch = []
-                    batch.extend(islice(rows, size))
-                    if not batch:
-                        return
+                rows = self._rows(file)
+                yield (sample := self._take(rows, SAMPLE_ROWS))
+                width = max(map(len, sample[-5:]), default=0)
+                if self._plain_text and width < _WIDE:
+                    rows = yield from self._plain_batches(self._plain_text, width)
+                while batch := self._take(rows, max(16, 8192 // max(width, 4))):
                     yield batch
-                    done += len(batch)
-                    size = max(16, 8192 // max(len(batch[-1]), len(batch[0]), 4))
         except UnicodeError:
             raise UserError(
                 f"{name} is not {self.options.encoding or 'UTF-8'} text; save it as UTF-8, "
@@ -67,9 +75,30 @@ class Rows:
             ) from None
         except csv.Error as error:
             cause = f"a cell is too long, or its quotes do not pair up ({error})"
-            raise UserError(f"{name}, line {done + len(batch) + 1}: {cause}") from None
+            raise UserError(f"{name}, line {self._done + 1}: {cause}") from None
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise UserError(f"{name} is damaged or cut short: {error}") from None
+
+    def _take(self, rows: Iterator[Row], most: int) -> list[Row]:
+        batch: list[Row] = []
+        try:
+            batch.extend(islice(rows, most))
+        finally:
+            self._done += len(batch)
+        return batch
+
+    def _plain_batches(self, text: IO[str], width: int) -> Generator[list[Row] | Columns, None, Iterator[Row]]:
+        """A quicker way through text, until a quote shows that a cell may span lines. Returns the remaining rows."""
+        separator = self.separator or ","
+        while part := text.read(_PART_CHARACTERS) + next(self._lines(text), ""):
+            if '"' in part:
+                return split_lines(chain(io.StringIO(part, newline=""), self._lines(text)), separator, ())
+            if columns := split_columns(part, separator, width):
+                self._done += len(columns[0])
+                yield Columns(columns)
+            else:
+                yield self._take(split_lines(io.StringIO(part, newline=""), separator, ()), len(part))
+        return iter(())
 
     def _rows(self, file: IO[bytes]) -> Iterator[Row]:
         start = file.read(4)
@@ -98,6 +127,8 @@ class Rows:
             self.separator = self.options.separator or find_separator(first_lines)
         except UserError as error:
             raise UserError(f"{self.source.name}: {error}") from None
+        if self.separator != BLANKS and not any('"' in line for line in first_lines):
+            self._plain_text = text
         return split_lines(chain(first_lines, lines), self.separator, first_lines)
 
     def _lines(self, text: IO[str]) -> Iterator[str]:
@@ -147,7 +178,8 @@ class Rows:
             workbook = CalamineWorkbook.from_filelike(file)
             if wanted is not None and wanted not in workbook.sheet_names:
                 raise UserError(f"{name} has no sheet {wanted!r}; it has {some(workbook.sheet_names)}")
-            sheets = [workbook.get_sheet_by_name(title) for title in ([wanted] if wanted else workbook.sheet_names)]
+            titles = [wanted] if wanted else workbook.sheet_names
+            sheets = [workbook.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
         except (CalamineError, zipfile.BadZipFile) as error:
             raise UserError(f"{name} is not a workbook that can be read (if it is a zip, unpack it): {error}") from None
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)

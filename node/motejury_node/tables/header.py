@@ -63,4 +63,4 @@ def count_unit_rows(rows: Sequence[Row]) -> int:
 
 def _holds_units(row: Row, columns: list[int]) -> bool:
     cells = [row[column].strip() for column in columns if column < len(row) and not is_missing(row[column])]
-    return bool(cells) and all(map(_UNIT.fullmatch, cells))
+    return all(map(_UNIT.fullmatch, cells)) if cells else set(row) == {"", "-"}

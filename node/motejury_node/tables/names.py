@@ -83,7 +83,7 @@ def find_roles(header: Sequence[str]) -> Roles:
     return Roles(time, node, None if value is None else claim(_CHANNEL), value)
 
 
-_ROLE_NAMES = frozenset((*_STAMP, *_CLOCK, *_DATE, *_NODE, *_CHANNEL, *_VALUE, *_POSITIONS))
+_ROLE_NAMES = frozenset((*_STAMP, *_CLOCK, *_DATE, *_NODE, *_CHANNEL, *_VALUE, *_POSITIONS, "year", "yy"))
 
 
 def names_a_role(name: str) -> bool:

@@ -3,6 +3,9 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from typing import cast
+
+import msgspec
 
 from motejury_node.errors import UserError
 from motejury_node.tables.problems import NeedsOptionError
@@ -14,6 +17,7 @@ MISSING_WORDS = frozenset(
 # Stands for a cell that holds text, in a list of numbers. No reading is infinite.
 TEXT = math.inf
 
+_JSON_NUMBERS = msgspec.json.Decoder(list[float | None])
 _GAPS = "' \N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _UNIT = re.compile(r"\s*(%|°\s?[CF]?)$")
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -64,18 +68,29 @@ class NumberParser:
 
     def parse_all(self, cells: Sequence[str]) -> list[float]:
         """NaN where a value is missing, and TEXT where a cell holds something else."""
-        if self.decimal != "," and not self._codes:
-            try:
-                numbers = [float(cell) if cell else math.nan for cell in cells]
-            except ValueError:
-                pass
-            else:
-                # Python also reads 1_000 and inf, which are not readings.
-                joined = "".join(cells)
-                if not any(letter in joined for letter in "_fFeE"):
-                    return numbers
-        known = {cell: self._parse(cell) for cell in set(cells)}
-        return list(map(known.__getitem__, cells))
+        numbers = None if self._codes else self._parse_plain(cells)
+        if numbers is None:
+            known = {cell: self._parse(cell) for cell in set(cells)}
+            numbers = list(map(known.__getitem__, cells))
+        return numbers
+
+    def _parse_plain(self, cells: Sequence[str]) -> list[float] | None:
+        """Most cells are numbers as JSON spells them, and its decoder is several times as fast as `float`."""
+        if self.decimal == ",":
+            text = ";".join(cells)
+            if "." in text:
+                return None
+            text = text.replace(",", ".").replace(";", ",")
+        else:
+            text = ",".join(cells)
+        text = f",{text},".replace(",,", ",null,").replace(",,", ",null,")
+        try:
+            numbers = _JSON_NUMBERS.decode(f"[{text[1:-1]}]")
+        except msgspec.DecodeError:
+            return None
+        if len(numbers) != len(cells):
+            return None
+        return [math.nan if n is None else n for n in numbers] if "null" in text else cast(list[float], numbers)
 
     def _parse(self, text: str) -> float:
         try:

@@ -1,15 +1,16 @@
 """A source as a header and blocks of even columns, with an account of every row that is not data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import cast
 
 from motejury_node.errors import UserError
 from motejury_node.tables.delimited import BLANKS
-from motejury_node.tables.formats import MAX_COLUMNS, Rows
+from motejury_node.tables.formats import MAX_COLUMNS, Columns, Rows
 from motejury_node.tables.header import Row, count_unit_rows, extent, filled, find_header, holds_data
 from motejury_node.tables.names import find_column, names_a_role
-from motejury_node.tables.numbers import NumberParser, find_decimal_mark
+from motejury_node.tables.numbers import NumberParser, find_decimal_mark, is_missing
 from motejury_node.tables.options import ReadOptions
 from motejury_node.tables.problems import NeedsOptionError
 from motejury_node.tables.sources import Source, some
@@ -34,7 +35,7 @@ class Sheet:
         self._batches = self._rows.batches()
         self._skipped: dict[str, list[int]] = {}  # what happened: how often, and first where
 
-        rows = next(self._batches, [])
+        rows = cast(list[Row], next(self._batches))
         if not any(map(any, rows)):
             raise UserError(f"{self.name} is empty")
         start, self._header_row = self._find_header(rows)
@@ -45,8 +46,8 @@ class Sheet:
         units = count_unit_rows(rows[start:]) if not self._rows.starts_with_header else 0
         for position in range(start, start + units):
             self.note("skipped units under the header", position + self._rows.first_number)
-        self.sample = self._even_out(rows[start + units :], start + units + self._rows.first_number)
-        self._next_line = len(rows) + self._rows.first_number
+        self._next_line = start + units + self._rows.first_number
+        self.sample = self._even_out(rows[start + units :])
 
         separator = self._rows.separator
         cells = set(chain.from_iterable(self.sample.columns[:64]))
@@ -58,9 +59,7 @@ class Sheet:
     def blocks(self) -> Iterator[Block]:
         if self.sample.lines:
             yield self.sample
-        for rows in self._batches:
-            block = self._even_out(rows, self._next_line)
-            self._next_line += len(rows)
+        for block in map(self._even_out, self._batches):
             if block.lines:
                 yield block
 
@@ -69,6 +68,10 @@ class Sheet:
         if position is None:
             raise UserError(f"{self.name} has no column {name!r}; it has {some(self.header)}")
         return position
+
+    def first_cells(self, column: int) -> list[str]:
+        """Enough of a column's cells, the missing ones aside, to tell what it holds."""
+        return [cell.strip() for cell in self.sample.columns[column][:40] if not is_missing(cell)]
 
     def where(self, line: int) -> str:
         return f"{self.name}, {self._rows.unit} {line}"
@@ -112,12 +115,18 @@ class Sheet:
         header = rows[position]
         return position + 1, header[1:] if self._rows.separator == BLANKS and header[0] == "#" else header
 
-    def _even_out(self, rows: list[Row], first_line: int) -> Block:
+    def _even_out(self, batch: list[Row] | Columns) -> Block:
         width = len(self.header)
-        if set(map(len, rows)) == {width}:
-            columns = list(zip(*rows, strict=True))
-            if not any(map(self._may_be_no_data, set(columns[0]))):
-                return Block(range(first_line, first_line + len(rows)), columns)
+        rows: Iterable[Row]
+        columns: Sequence[Sequence[str]]
+        if isinstance(batch, Columns):
+            rows, columns, count = zip(*batch.cells, strict=True), batch.cells, len(batch.cells[0])
+        else:
+            rows, count = batch, len(batch)
+            columns = list(zip(*batch, strict=True)) if set(map(len, batch)) == {width} else []
+        first_line, self._next_line = self._next_line, self._next_line + count
+        if len(columns) == width and not any(map(self._may_be_no_data, set(columns[0]))):
+            return Block(range(first_line, self._next_line), columns)
         kept, lines = [], []
         for line, row in enumerate(rows, first_line):
             if (len(row) == width and not self._may_be_no_data(row[0])) or self._is_data(row, line):

@@ -75,9 +75,8 @@ class Clock:
     def _texts(self, block: Block) -> Sequence[str]:
         if len(self._layout.time) == 1:
             return block.columns[self._layout.time[0]]
-        dates, clocks = (block.columns[column] for column in self._layout.time)
-        pairs = zip(dates, clocks, strict=True)
-        return [f"{date.strip().removesuffix(' 00:00:00')} {clock.strip()}" for date, clock in pairs]
+        dates, *others = (map(str.strip, block.columns[column]) for column in self._layout.time)
+        return list(map(self._layout.time_template.format, (d.removesuffix(" 00:00:00") for d in dates), *others))
 
     def _count_rows(self, block: Block) -> list[int]:
         keys = [block.columns[c] for c in (self._layout.node, self._layout.channel) if c is not None]

@@ -6,15 +6,14 @@ from dataclasses import dataclass, field
 
 from motejury_node.errors import UserError
 from motejury_node.tables import names
-from motejury_node.tables.numbers import is_missing, looks_like_number
+from motejury_node.tables.numbers import looks_like_number
 from motejury_node.tables.options import CHANNEL, SENSOR
+from motejury_node.tables.readings.time_columns import find_time_columns, holds_times
 from motejury_node.tables.sheet import Sheet
 from motejury_node.tables.sources import some
-from motejury_node.tables.times import looks_like_time
 
 UNNAMED_CHANNEL = "value"
 
-_TIME_OF_DAY = re.compile(r"\d\d?([:.]\d\d){1,2}([.,]\d+)?\s*([ap]\.?m\.?)?\s*(z|[-+][\d:]+)?|\d{4}|\d{6}", re.I)
 _NAME_BREAK = re.compile(r"[\s_./:-]+")
 
 
@@ -29,7 +28,10 @@ class ValueColumn:
 
 @dataclass
 class Layout:
-    time: tuple[int, ...] = ()
+    """A row's time is its cells in the `time` columns, put into `time_template`."""
+
+    time: tuple[int, ...]
+    time_template: str
     node: int | None = None
     channel: int | None = None
     values: list[ValueColumn] = field(default_factory=list)
@@ -43,7 +45,7 @@ def find_layout(sheet: Sheet, known_nodes: Collection[str]) -> Layout:
     chosen = {names.find_column(header, [name]) for name in options.channels}
     roles = names.find_roles(["" if c in ignored or c in chosen else name for c, name in enumerate(header)])
 
-    layout = Layout(time=_find_time(sheet, roles.time), node=roles.node, channel=roles.channel)
+    layout = Layout(*find_time_columns(sheet, roles.time), node=roles.node, channel=roles.channel)
     if options.node_column:
         layout.node = sheet.column(options.node_column)
     elif options.each_column == SENSOR:
@@ -78,50 +80,10 @@ def find_layout(sheet: Sheet, known_nodes: Collection[str]) -> Layout:
     return layout
 
 
-def _cells(sheet: Sheet, position: int) -> list[str]:
-    return [cell.strip() for cell in sheet.sample.columns[position][:40] if not is_missing(cell)]
-
-
 def _is_text(sheet: Sheet, position: int) -> bool:
-    cells = _cells(sheet, position)
+    cells = sheet.first_cells(position)
     is_named_so = names.plain(sheet.header[position]) == CHANNEL
     return is_named_so or 2 * sum(map(looks_like_number, cells)) < len(cells)
-
-
-def _holds_times(sheet: Sheet, position: int) -> bool:
-    cells = _cells(sheet, position)
-    return 2 * sum(map(looks_like_time, cells)) > len(cells)
-
-
-def _holds_time_of_day(sheet: Sheet, position: int) -> bool:
-    cells = _cells(sheet, position)
-    return 2 * sum(bool(_TIME_OF_DAY.fullmatch(cell)) for cell in cells) > len(cells)
-
-
-def _find_time(sheet: Sheet, named: tuple[int, ...]) -> tuple[int, ...]:
-    header = sheet.header
-    if sheet.options.period:
-        return ()
-    if sheet.options.time_column:
-        return tuple(map(sheet.column, sheet.options.time_column))
-    if len(named) == 2:
-        # `time` may be a whole time stamp, with `date` or `day` beside it for convenience.
-        return named if _holds_time_of_day(sheet, named[1]) else named[1:]
-    columns = range(min(len(header), 64))
-    dates = [c for c in (*named, *columns) if _holds_times(sheet, c)]
-    clocks = [c for c in columns if _holds_time_of_day(sheet, c) and ":" in _cells(sheet, c)[0]]
-    if named and named[0] not in clocks:
-        dates = list(named)
-    if dates:
-        is_bare_date = all(":" not in cell and len(cell) < 12 for cell in _cells(sheet, dates[0]))
-        return (dates[0], clocks[0]) if clocks and is_bare_date and _holds_times(sheet, dates[0]) else (dates[0],)
-    numeric = [c for c in columns if names.names_a_time(header[c]) or names.plain(header[c]) in ("epoch", "unix")]
-    if clocks or numeric:
-        return ((clocks or numeric)[0],)
-    raise UserError(
-        f"{sheet.name} has no time column among {some(header)}; name it with --time-column, "
-        "or give the seconds between a node's rows with --period"
-    )
 
 
 def _why_left_out(sheet: Sheet, position: int) -> str | None:
@@ -130,7 +92,7 @@ def _why_left_out(sheet: Sheet, position: int) -> str | None:
         return "no name"
     if names.names_a_position(name):
         return "a position; give positions with --nodes"
-    if names.names_a_time(name) and _holds_times(sheet, position):
+    if names.names_a_time(name) and holds_times(sheet, position):
         return "a time"
     return names.why_not_measured(name)
 

@@ -142,6 +142,11 @@ class _Loader:
                 f"{sheet.name} has several rows for each time, but no node column among {some(sheet.header)}; "
                 "name it with --node-column or, if the rows are all from one node, give --each-column channel"
             )
+        if is_clash.mean() > 0.2 and not self._options.time_column:
+            raise UserError(
+                f"{sheet.name} has several different values for one node and time, so a column among "
+                f"{some(sheet.header)} may be misread; give --node-column or --time-column, even if only to confirm it"
+            )
         if layout.node is not None and plain(name := sheet.header[layout.node]) == "id" and not is_same_series.any():
             raise UserError(
                 f"{sheet.name}: the column {name!r} differs in every row, so it does not seem to name the node; "
