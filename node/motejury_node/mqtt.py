@@ -30,6 +30,18 @@ log = logging.getLogger("motejury.mqtt")
 _unheard = logging.Logger("motejury.paho", logging.CRITICAL)
 
 
+def secret(variable: str, file: Path | None = None) -> str | None:
+    """From the environment variable, or else from `file`, or the file that the variable with `_FILE` added names."""
+    path = file or os.environ.get(f"{variable}_FILE")
+    if os.environ.get(variable) or not path:
+        return os.environ.get(variable) or None
+    try:
+        return Path(path).read_text(encoding="utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeDecodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise UserError(f"cannot read the secret in {path}: {cause}") from None
+
+
 @dataclass(frozen=True)
 class Broker:
     """Where a broker is and how to log in. Its text form holds no secret."""
@@ -70,13 +82,7 @@ class Broker:
             raise UserError(f"broker address {shown!r} should read mqtt://host:port, or mqtts, ws or wss")
 
         username = unquote(parts.username or "") or username or variable("USERNAME")
-        password = unquote(parts.password or "") or variable("PASSWORD")
-        if not password and (file := password_file or variable("PASSWORD_FILE")):
-            try:
-                password = Path(file).read_text(encoding="utf-8-sig").rstrip("\r\n")
-            except (OSError, UnicodeDecodeError) as error:
-                cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-                raise UserError(f"cannot read the broker's password from {file}: {cause}") from None
+        password = unquote(parts.password or "") or secret(f"{environment}_PASSWORD", password_file)
         if password and not username:
             raise UserError(f"the broker's password needs a user name: set {environment}_USERNAME")
 
@@ -173,7 +179,11 @@ def _client(broker: Broker, identifier: str | None, will: aiomqtt.Will | None, h
 
         def put_nowait(self, message: aiomqtt.Message) -> None:
             assert handle
-            handle(message.topic.value, message.payload, message.retain)
+            try:
+                handle(message.topic.value, message.payload, message.retain)
+            except Exception:
+                # aiomqtt would drop the connection without a word, and again for each retained copy.
+                log.exception("a message on %r could not be handled", message.topic.value[:200])
 
     is_websocket = broker.scheme in ("ws", "wss")
     return Client(
@@ -237,17 +247,19 @@ async def stay_connected(
     session: Callable[[Client], Awaitable[None]],
     *,
     identifier: str | None = None,
-    will: aiomqtt.Will | None = None,
+    will: Callable[[], aiomqtt.Will] | None = None,
     on_message: MessageHandler | None = None,
     on_lost: Callable[[], None] | None = None,
 ) -> None:
-    """Run `session` on each connection until it returns. `on_lost` is called after every failure."""
+    """Run `session` on each connection until it returns. `will` makes each one's last will."""
     wait = _FIRST_WAIT
     said, said_at = "", 0.0
     while True:
         began = time.monotonic()
         try:
-            async with connect(broker, identifier=identifier, will=will, on_message=on_message) as client:
+            async with connect(
+                broker, identifier=identifier, will=will() if will else None, on_message=on_message
+            ) as client:
                 log.info("connected to the broker at %s", broker)
                 said = ""
                 await session(client)

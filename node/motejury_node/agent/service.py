@@ -1,0 +1,269 @@
+"""The running agent: joins the inputs, the gateway's core, the disk and the brokers."""
+
+import asyncio
+import time
+from collections.abc import Coroutine
+from typing import Any, Literal
+
+from motejury_node.agent.config import Config
+from motejury_node.agent.counters import Counters, log
+from motejury_node.agent.courier import Courier
+from motejury_node.agent.history import read_recording
+from motejury_node.agent.intake import Intake
+from motejury_node.agent.links import Link
+from motejury_node.agent.outputs import VerdictTopics
+from motejury_node.agent.storage import Storage
+from motejury_node.agent.streams import Stream
+from motejury_node.errors import UserError
+from motejury_node.wire import codec
+from motejury_node.wire.messages import Ack, Directory, Status
+from motejury_node.wire.summaries import decode_summaries, encode_summaries
+from motejury_node.wire.topics import every_gateway, gateway_of, topic
+
+_TICK_SECONDS = 0.25
+# Messages that arrive within this time are passed on together, which is far cheaper than one by one.
+_GATHER_SECONDS = 0.005
+_URGENT_COMMIT_SECONDS, _COMMIT_SECONDS = 0.05, 2.0
+_STATUS_SECONDS = 60.0
+_SENSOR_BROKER, _SENSOR_BROKER_PATIENCE = "sensor-broker", 30.0
+_SUMMARIES_A_MESSAGE = 4000
+_VALUES_A_CHUNK = 2000
+_SUMMARIES = every_gateway("summaries").removesuffix("+")
+
+
+class Agent:
+    """`run` returns when a finite input has ended and the sink has acknowledged all of it. Cancel it to stop."""
+
+    def __init__(self, config: Config) -> None:
+        config.check()
+        self.config = config
+        self.ready = asyncio.Event()
+        self.counters = Counters()
+        self._brokers = config.brokers()
+        self._flush_due: asyncio.TimerHandle | None = None
+        self._committed_at = 0.0
+
+    async def run(self) -> None:
+        with Storage(self.config, self.counters) as self._storage:
+            self._assemble()
+            links = [asyncio.create_task(link.run()) for link in self._links]
+            work = [asyncio.create_task(job) for job in self._jobs()]
+            try:
+                done, _ = await asyncio.wait([*links, *work], return_when=asyncio.FIRST_COMPLETED)
+                done.pop().result()
+            except asyncio.CancelledError:
+                self._gateway.settle_held()
+                self._save()
+                raise
+            finally:
+                await _cancel(work)
+                await asyncio.gather(*(link.say_goodbye() for link in self._links))
+                await _cancel(links)
+                if self._flush_due:
+                    self._flush_due.cancel()
+                self._storage.drain()
+                self._outbox.commit()
+
+    def _assemble(self) -> None:
+        config, storage = self.config, self._storage
+        self._gateway, self._outbox, name = storage.gateway, storage.outbox, storage.name
+        self._intake = Intake(config.live_inputs(), name, self.counters)
+        self._courier = Courier(self._outbox, topic("reports", name), self.counters)
+        self._topics = VerdictTopics(name, self._gateway.registry, config.home_assistant, self.counters)
+        self._own_summaries, self._acks, self._directory = (topic(s, name) for s in ("summaries", "acks", "directory"))
+        if not config.recording:
+            self._gateway.resume_live(time.time())
+        self._gateway.apply(storage.directory, time.time())
+
+        # With a clean session, QoS 1 would save no reading, and it makes a broker drop a burst sooner.
+        readings = dict.fromkeys(self._intake.filters, 0)
+        own = {self._acks: 1, self._directory: 1, every_gateway("summaries"): 0}
+        main, sensors = self._brokers
+        status, client_id = topic("status", name), storage.folder.client_id
+        self._main = self._sensors = self._local = Link(
+            main, client_id("main"), own | ({} if sensors else readings), status, self._status, self._hear, self._rewire
+        )
+        if sensors:
+            # The Things Stack's server takes nothing but downlinks.
+            is_writable = all(each.format != "things_stack" for each in config.inputs)
+            status = status if is_writable else ""
+            self._sensors = Link(
+                sensors, client_id("sensors"), readings, status, self._status, self._read, self._rewire
+            )
+            self._local = self._sensors if is_writable else self._main
+        self._links = list(dict.fromkeys([self._main, self._sensors]))
+        self._sink_client = self._main.client
+
+    def _jobs(self) -> list[Coroutine[Any, Any, None]]:
+        followed = self._storage.learned.followed
+        lines = [source for source in self._intake.sources if source.settings.has_lines]
+        jobs = [self._read_lines(Stream(source, self._intake, self.counters, followed)) for source in lines]
+        return [*jobs, self._keep_time(), *([self._replay()] if self.config.recording else [])]
+
+    def _status(self, state: Literal["online", "stopped"]) -> Status:
+        counters = {**self._gateway.counts(), **+self.counters, "outbox_batches": self._outbox.saved_batches}
+        return Status(state, time.time(), self._storage.directory.revision, counters)
+
+    def _rewire(self) -> None:
+        if self._sink_client is not self._main.client:
+            self._sink_client = self._main.client
+            self._courier.start_over(self._main.client)
+        self._topics.client = self._local.client
+        self._topics.announce_all()
+        is_connected = all(link.client for link in self._links)
+        self._storage.folder.show_connected(is_connected)
+        (self.ready.set if is_connected else self.ready.clear)()
+
+    def _hear(self, name: str, payload: bytes, retained: bool) -> None:
+        try:
+            if name.startswith(_SUMMARIES):
+                if name != self._own_summaries and not retained:
+                    self._gateway.hear(gateway_of(name), decode_summaries(payload))
+            elif name == self._acks:
+                self._courier.acknowledge(codec.decode(payload, Ack).tokens)
+            elif name == self._directory:
+                self._apply(codec.decode(payload, Directory))
+            else:
+                self._read(name, payload, retained)
+        except UserError as error:
+            self.counters.trouble("bad_messages", f"skipped a message on {name[:200]}: {error}")
+
+    def _read(self, name: str, payload: bytes, retained: bool) -> None:
+        arrival = time.time()
+        self._gateway.take(self._intake.message(name, payload, retained, arrival), arrival)
+        if self._flush_due is None:
+            self._flush_due = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._flush)
+
+    def _apply(self, directory: Directory) -> None:
+        if directory != self._storage.directory:
+            self._storage.directory = directory
+            self._outbox.keep_directory(directory)
+            self._gateway.apply(directory, time.time())
+            self._topics.announce_all()
+            self._flush()
+            self._outbox.commit()
+        self._courier.start_over(self._main.client)
+        self._main.publish_status()
+
+    def _flush(self) -> None:
+        if self._flush_due:
+            self._flush_due.cancel()
+            self._flush_due = None
+        out = self._storage.drain()
+        if client := self._main.client:
+            for at in range(0, len(out.summaries), _SUMMARIES_A_MESSAGE):
+                client.send(self._own_summaries, encode_summaries(out.summaries[at : at + _SUMMARIES_A_MESSAGE]))
+        if self.config.publish_verdicts:
+            self._topics.publish(out.verdicts)
+        for node in out.gone:
+            self._topics.remove(node)
+        wait = _URGENT_COMMIT_SECONDS if self._outbox.is_urgent else _COMMIT_SECONDS
+        if time.monotonic() - self._committed_at >= wait:
+            self._commit()
+
+    def _commit(self) -> None:
+        self._outbox.commit()
+        self._committed_at = time.monotonic()
+        self._courier.send()
+
+    def _save(self) -> bool:
+        self._flush()
+        is_saved = self._storage.save()
+        self._courier.send()
+        return is_saved
+
+    async def _keep_time(self) -> None:
+        status_at, judged = time.monotonic(), self._gateway.detector.counts.readings
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            now = time.monotonic()
+            if not self.config.recording:
+                self._watch_sensors(now)
+            is_asked = self._accept_levels()
+            self._flush()
+            self._courier.resend_if_due()
+            if now - status_at > _STATUS_SECONDS:
+                status_at = now
+                for link in self._links:
+                    link.publish_status()
+            is_due = now - self._storage.saved_at > self.config.save_interval
+            if is_asked or (is_due and judged != self._gateway.detector.counts.readings):
+                judged = self._gateway.detector.counts.readings
+                self._save()
+
+    def _watch_sensors(self, now: float) -> None:
+        wall, link, bridges = time.time(), self._sensors, self._gateway.bridges
+        if link is not self._main and link.client:
+            bridges.says(_SENSOR_BROKER, True, wall)
+        elif link is not self._main and now - link.lost_at > _SENSOR_BROKER_PATIENCE:
+            bridges.is_down(_SENSOR_BROKER, wall, f"the sensors' broker at {link.broker} cannot be reached")
+        self._gateway.tick(wall, is_listening=bool(link.client) or not self._intake.filters)
+
+    def _accept_levels(self) -> bool:
+        requests = self._storage.folder.take_acceptances()
+        for node, channel in requests:
+            is_known = self._gateway.detector.accept(node, channel)
+            outcome = "accepted the new level of" if is_known else "cannot accept a level: there is no series"
+            log.warning("%s %s", outcome, f"{node} {channel or ''}".strip())
+        return bool(requests)
+
+    async def _read_lines(self, stream: Stream) -> None:
+        await self._first_attempts()
+        async for items in stream:
+            self._gateway.take(items, time.time())
+            await self._pass_on(can_wait=stream.is_stdin)
+        if self.counters["bad_messages"] and not self._gateway.counts()["nodes"]:
+            raise UserError("standard input held no reading that could be read")
+        await self._finish()
+
+    async def _replay(self) -> None:
+        assert self.config.recording
+        progress, gateway, storage = self._storage.learned.recording, self._gateway, self._storage
+        readings = read_recording(self.config.recording, self.config.table, gateway.registry.places())
+        if progress.position and readings.fingerprint(progress.position) != progress.mark:
+            log.warning("%s is not the recording that was read before: starting at its top", self.config.recording)
+            progress.position = 0
+        elif progress.position:
+            log.info("resuming after %d of %d values", progress.position, len(readings))
+        storage.mark_recording = readings.fingerprint
+        await self._first_attempts()
+        for chunk in readings.chunks(progress.position, _VALUES_A_CHUNK):
+            gateway.replay(chunk.times, chunk.nodes, chunk.channels, chunk.values)
+            progress.position = chunk.position
+            if time.monotonic() - storage.saved_at > max(min(self.config.save_interval, 5), 10 * storage.save_seconds):
+                self._save()
+            await self._pass_on(can_wait=True)
+        await self._finish()
+
+    async def _first_attempts(self) -> None:
+        for link in self._links:
+            await link.has_tried.wait()
+
+    async def _pass_on(self, can_wait: bool) -> None:
+        """An input that can wait does so, before a limit could cost a report."""
+        self._flush()
+        await asyncio.sleep(0)
+        for link in self._links:
+            if link.client:
+                await link.client.drain()
+        while can_wait and self._outbox.is_half_full and not self.config.inputs:
+            self.counters.trouble("input_pauses", "the outbox is half full: reading waits for the sink")
+            await asyncio.sleep(_TICK_SECONDS)
+            self._commit()
+
+    async def _finish(self) -> None:
+        self._gateway.finish()
+        self._save()
+        await self._pass_on(can_wait=False)
+        while not self._outbox.is_empty:
+            await asyncio.sleep(0.01)
+        counts = self._gateway.counts()
+        log.info("%d values are judged, and the sink has acknowledged every report", counts["readings"])
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    # A cancellation can be lost when it meets the end of a wait inside aiomqtt.
+    while unfinished := [task for task in tasks if not task.done()]:
+        for task in unfinished:
+            task.cancel()
+        await asyncio.wait(unfinished, timeout=1)

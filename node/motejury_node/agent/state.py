@@ -1,0 +1,153 @@
+"""The state folder: its lock, the gateway's identity, and what the detector has learned."""
+
+import contextlib
+import os
+import re
+import socket
+import sqlite3
+import zlib
+from hashlib import blake2b
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from motejury_node.agent.bridges import Pace, Silence
+from motejury_node.agent.counters import Counters
+from motejury_node.errors import UserError
+from motejury_node.wire.messages import NodeEntry
+
+VERSION = 1
+_HEADER = re.compile(rb"motejury learned state (\d{1,9})\n")
+
+
+class Progress(Struct):
+    """How far a file has been read. `mark` tells whether it is still the same file."""
+
+    position: int = 0
+    mark: str = ""
+
+
+class Learned(Struct):
+    """Saved in one piece, so that the detector and the positions in its inputs always agree."""
+
+    detector: bytes = b""
+    reporter: bytes = b""
+    is_live: bool = False
+    paces: dict[str, Pace] = {}
+    silences: dict[str, dict[str, Silence]] = {}
+    accepted: dict[str, dict[str, float]] = {}
+    located: dict[str, NodeEntry] = {}
+    recording: Progress = msgspec.field(default_factory=Progress)
+    followed: dict[str, Progress] = {}
+    verdict_file: Progress = msgspec.field(default_factory=Progress)
+    learned_from: str = ""
+
+    def with_snapshots(self, detector: bytes, reporter: bytes) -> "Learned":
+        return replace(self, detector=detector, reporter=reporter)
+
+
+class StateFolder:
+    def __init__(self, path: Path | None) -> None:
+        if path is None:
+            raise UserError("no state folder is set: give --state DIR, or `state` in the configuration file")
+        self.path = path
+        self.outbox = path / "outbox.sqlite"
+        self._learned = path / "learned.bin"
+        self._connected = path / "connected"
+
+    def lock(self) -> contextlib.AbstractContextManager[object]:
+        """Held until it is left or the process dies. SQLite's locks work on every system."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+            lock = sqlite3.connect(self.path / "lock", timeout=1, isolation_level=None)
+        except (OSError, sqlite3.Error) as error:
+            raise UserError(f"cannot use {self.path} as the state folder: {error}") from None
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            lock.close()
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise UserError(f"another agent is using {self.path}: each needs a state folder of its own") from None
+            raise UserError(f"cannot lock {self.path / 'lock'}: {error}") from None
+        return contextlib.closing(lock)
+
+    def saved_name(self) -> str | None:
+        with contextlib.suppress(OSError, UnicodeDecodeError):
+            name = (self.path / "name").read_text().strip()
+            if name.isprintable() and 0 < len(name) <= 64:
+                return name
+        return None
+
+    def default_name(self) -> str:
+        """The host's name is not enough: every new Raspberry Pi has the same."""
+        name = self.saved_name()
+        if not name:
+            name = f"{socket.gethostname().partition('.')[0][:40]}-{os.urandom(3).hex()}"
+            _write_whole(self.path / "name", f"{name}\n".encode())
+        return name
+
+    def client_id(self, role: str) -> str:
+        """The same after a restart, so that the broker ends the old connection and its will does not come late."""
+        identity = f"{self.default_name()} {socket.gethostname()} {self.path.resolve()} {role}"
+        return "motejury" + blake2b(os.fsencode(identity), digest_size=7).hexdigest()
+
+    def load(self, counters: Counters) -> Learned:
+        if not self._learned.exists():
+            return Learned()
+        content = self._learned.read_bytes()
+        header = _HEADER.match(content)
+        if header and int(header[1]) > VERSION:
+            raise UserError(f"{self._learned} was written by a newer release of motejury; it is left as it is")
+        with contextlib.suppress(zlib.error, msgspec.DecodeError):
+            if header:
+                return msgspec.msgpack.decode(zlib.decompress(content[header.end() :]), type=Learned)
+        aside = self._learned.replace(self._learned.with_suffix(".damaged"))
+        counters.trouble(
+            "damaged_state", f"{self._learned} is damaged and was moved to {aside}; learning anew, the outbox is kept"
+        )
+        return Learned()
+
+    def save(self, learned: Learned) -> None:
+        """Raises OSError, and keeps the state saved before, if the disk is full."""
+        body = zlib.compress(msgspec.msgpack.encode(learned), 1)
+        _write_whole(self._learned, b"motejury learned state %d\n" % VERSION + body)
+
+    def show_connected(self, is_connected: bool) -> None:
+        """For health checks, which must not stop the agent when the disk is full."""
+        with contextlib.suppress(OSError):
+            if is_connected:
+                self._connected.touch()
+            else:
+                self._connected.unlink()
+
+    def request_acceptance(self, node: str, channel: str | None) -> Path:
+        """The file goes once the agent has acted on it, which it does when it next runs if it is not running now."""
+        if not self.outbox.exists():
+            raise UserError(f"{self.path} is not the state folder of an agent")
+        request = self.path / f"accept-{os.urandom(6).hex()}.json"
+        _write_whole(request, msgspec.json.encode((node, channel)))
+        return request
+
+    def take_acceptances(self) -> list[tuple[str, str | None]]:
+        requests = []
+        for file in sorted(self.path.glob("accept-*.json")):
+            with contextlib.suppress(OSError, ValueError):
+                content = file.read_bytes()
+                file.unlink()
+                requests.append(msgspec.json.decode(content, type=tuple[str, str | None]))
+        return requests
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    """After a power cut the file is either as it was or as it should be."""
+    draft = path.with_suffix(".draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
