@@ -208,12 +208,28 @@ def test_a_folder_with_one_file_for_each_sensor(tmp_path):
         ("temp_1,temp_2", {}, [("1", "temp"), ("2", "temp")]),
         ("attic,shed", {"nodes": ["attic", "shed"]}, [("attic", "value"), ("shed", "value")]),
         ("attic,shed", {"each_column": "channel"}, [("site", "attic"), ("site", "shed")]),
+        ("temp_max,temp_min", {}, [("site", "temp_max"), ("site", "temp_min")]),
+        ("field1,field2", {}, [("site", "field1"), ("site", "field2")]),
         ("pm10,pm25", {}, [("site", "pm10"), ("site", "pm25")]),
         ("wind_speed,wind_direction", {}, [("site", "wind_direction"), ("site", "wind_speed")]),
     ],
 )
 def test_what_columns_are_without_a_node_column(read, columns, options, series):
     assert read(f"time,{columns}\n2024-01-01,1,2\n2024-01-02,3,4\n", **options).series_names == series
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ('"Plot: 1"\n"#","Date Time, GMT-05:00","Temp, F"\n1,06/13/24 07:00:00 AM,7\n', ("site", "Temp, F")),
+        ("entity_id,state,last_changed\nsensor.shed_humidity,7,2024-06-13T12:00Z\n", ("sensor.shed", "humidity")),
+        ("#group,false,false\n,_time,_value,_field,host\n,2024-06-13T12:00Z,7,co2,a\n", ("a", "co2")),
+        ("Time (ms),sensor,value\n1718280000000,humidity,7\n", ("site", "humidity")),
+        ("#YY MM DD hh mm WSPD\n#yr mo dy hr mn m/s\n2024 06 13 12 00 7\n", ("site", "WSPD")),
+    ],
+)
+def test_exports_of_other_programs(read, content, first):
+    assert values(read(content)) == [("2024-06-13T12:00:00Z", *first, 7)]
 
 
 def test_what_is_not_read_is_named(read):

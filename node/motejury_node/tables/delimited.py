@@ -80,5 +80,7 @@ def _header_fits(rows: list[list[str]]) -> bool:
     position = find_header(rows)
     if position is None:
         return False
-    header = [cell for cell in rows[position] if cell != "#"]
-    return len(header) > 1 and len(header) == mode([len(row) for row in rows[position + 1 :] if row] or [len(header)])
+    header = rows[position]
+    width = mode([len(row) for row in rows[position + 1 :] if row] or [len(header)])
+    # A lone # in front is a column's name, or marks the header as a comment.
+    return width > 1 and (len(header) == width or (header[0] == "#" and len(header) == width + 1))

@@ -1,7 +1,7 @@
 """What a column's name says about it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -17,7 +17,7 @@ _CLOCK = _words("time timeofday clock uhrzeit zeit heure hora tijd")
 _DATE = _words("date datum fecha day")
 _NODE = _words("""node nodeid nodename mote moteid station stationid stationname stationcode numersta stn device
     deviceid devicename deveui sensorid sensorname sensor entityid site siteid sitecode sitename logger loggerid
-    serial serialnumber mac location locationid room knoten capteur name id""")
+    serial serialnumber mac host location locationid room knoten capteur name id""")
 _CHANNEL = _words("""channel variable parameter quantity metric field measurand measure measurement sensortype type
     property attribute sensor name key""")
 _VALUE = _words("value val reading result measurement datavalue state wert messwert valeur valor")
@@ -28,11 +28,16 @@ _POSITIONS = _words("lat latitude lon lng long longitude elevation")
 _LABEL_WORDS = _words("label labels class truth target anomaly outlier flag flags qc qual qualifier")
 _TIME_WORDS = _words("time date timestamp datetime")
 _QUANTITIES = _words("""temperature temp humidity hum rh pressure pres press baro light lux illuminance voltage volt
-    battery batt current power energy rain rainfall precipitation precip wind windspeed speed direction gust dew
-    dewpoint co co2 no2 so2 o3 ozone pm pm1 pm10 pm25 voc tvoc ph oxygen turbidity turb conductivity cond ec level
-    stage depth flow moisture radiation solar uv noise sound vibration salinity temperatur feuchte luftfeuchte""")
+    battery batt current power energy rain rainfall precipitation precip wind windspeed speed direction gust wdir
+    wspd dew dewpoint co co2 no2 so2 o3 ozone pm pm1 pm10 pm25 voc tvoc ph oxygen turbidity turb conductivity cond
+    ec level stage depth flow moisture radiation solar uv noise sound vibration salinity temperatur feuchte
+    luftfeuchte""")
+
+# Beside a quantity, these tell one channel from another, and are not the name of a node.
+_QUALIFIERS = _words("min max avg mean std sd sum total raw cor corr air soil water relative absolute")
 
 _BRACKETS = re.compile(r"[(\[].*?[)\]]")
+_NAME_BREAK = re.compile(r"[\s_./:-]+")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -100,6 +105,19 @@ def names_a_quantity(name: str) -> bool:
 
 def is_quantity(name: str) -> bool:
     return plain(name) in _QUANTITIES
+
+
+def split_title(title: str, known_nodes: Collection[str] = ()) -> tuple[str, str] | None:
+    """`kitchen_temperature` or `temperature_3` as a node and a channel."""
+    halves = [(title[: gap.start()], title[gap.end() :]) for gap in _NAME_BREAK.finditer(title)]
+    halves += [(after, before) for before, after in halves]
+    for node, channel in halves:
+        if channel and node in known_nodes:
+            return node, channel
+    for node, channel in halves:
+        if is_quantity(channel) and not is_quantity(node) and plain(node) not in ("", *_QUALIFIERS):
+            return node, channel
+    return None
 
 
 def names_a_position(name: str) -> bool:

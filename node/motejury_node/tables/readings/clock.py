@@ -19,6 +19,7 @@ from motejury_node.tables.times import AmbiguousDateError, TimeParser
 PERIOD_START = 946_684_800.0
 
 _ZONE_IN_TITLE = re.compile(r"(UTC|GMT) ?([-+]\d\d?(:?\d\d)?)?\b")
+_UNIT_IN_TITLE = re.compile(r"[(\[](s|ms|us|ns)[)\]]")
 _EXCEL_DAYS = (25_569, 73_051)  # from 1970 to 2100
 
 
@@ -31,10 +32,14 @@ class Clock:
         self._layout = layout
         self._rows_by_node: Counter[str] = Counter()
         options = sheet.options
-        in_title = _ZONE_IN_TITLE.search(" ".join(sheet.header[column] for column in layout.time))
-        zone = options.timezone or (in_title[0].replace(" ", "") if in_title else None)
-        self.parser = TimeParser(zone, options.date_order, options.time_format)
-        if layout.time and not options.time_format:
+        title = " ".join(sheet.header[column] for column in layout.time)
+        zone, unit = _ZONE_IN_TITLE.search(title), _UNIT_IN_TITLE.search(title)
+        self.parser = TimeParser(
+            options.timezone or (zone[0].replace(" ", "") if zone else None),
+            options.date_order,
+            options.time_format or (unit[1] if unit else None),
+        )
+        if layout.time and not self.parser.time_format:
             self._refuse_day_numbers()
 
     def times(self, block: Block) -> NDArray[np.float64]:

@@ -14,8 +14,6 @@ from motejury_node.tables.sources import some
 
 UNNAMED_CHANNEL = "value"
 
-_NAME_BREAK = re.compile(r"[\s_./:-]+")
-
 
 @dataclass(frozen=True)
 class ValueColumn:
@@ -34,6 +32,7 @@ class Layout:
     time_template: str
     node: int | None = None
     channel: int | None = None
+    node_names_channel: bool = False  # as in Home Assistant's `sensor.kitchen_temperature`
     values: list[ValueColumn] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -52,6 +51,13 @@ def find_layout(sheet: Sheet, known_nodes: Collection[str]) -> Layout:
         layout.node = None
     if layout.channel == layout.node or (layout.channel is not None and not _is_text(sheet, layout.channel)):
         layout.channel = None
+    if layout.channel is None and layout.node is not None and roles.value is not None and not options.node_column:
+        # `sensor,value` may list one node's temperature and humidity.
+        if all(map(names.is_quantity, sheet.first_cells(layout.node) or [""])):
+            layout.node, layout.channel = None, layout.node
+        elif header[layout.node] == "entity_id":
+            layout.node_names_channel = True
+            layout.notes.append("took each entity as a node and a channel (--node-column entity_id keeps it whole)")
 
     measured = []
     for position, name in enumerate(header):
@@ -105,7 +111,7 @@ def _name_series(sheet: Sheet, measured: list[int], known: Collection[str], note
     numeric = [title for position, title in titles.items() if not _is_text(sheet, position)]
     each = options.each_column
     if each != CHANNEL and not options.channel_name and not any(title in known for title in numeric):
-        pairs = {title: _split_title(title, known) for title in numeric}
+        pairs = {title: names.split_title(title, known) for title in numeric}
         channels = [pair[1] for pair in pairs.values() if pair]
         if len(channels) == len(numeric) > len(set(channels)):
             notes.append("took each column's name as a node and a channel (--each-column changes that)")
@@ -121,27 +127,16 @@ def _name_series(sheet: Sheet, measured: list[int], known: Collection[str], note
     return [ValueColumn(position, title, channel) for position, title in titles.items()]
 
 
-def _split_title(title: str, known: Collection[str]) -> tuple[str, str] | None:
-    """`kitchen_temperature` or `temperature_3` as a node and a channel."""
-    halves = [(title[: gap.start()], title[gap.end() :]) for gap in _NAME_BREAK.finditer(title)]
-    halves += [(after, before) for before, after in halves]
-    for node, channel in halves:
-        if channel and node in known:
-            return node, channel
-    for node, channel in halves:
-        if names.plain(node) and names.is_quantity(channel) and not names.is_quantity(node):
-            return node, channel
-    return None
-
-
 def _guess_each_column(sheet: Sheet, titles: list[str], known: Collection[str]) -> str:
     if any(title in known for title in titles):
         return SENSOR
     if len(titles) < 2 or sheet.source.stem in known:
         return CHANNEL
     stems = {re.sub(r"\d+|(?<=[\s_-])[A-Z]$", "", title) for title in titles}
-    if sheet.options.channel_name or (len(stems) == 1 and not all(map(names.is_quantity, titles))):
+    if sheet.options.channel_name:
         return SENSOR
+    if len(stems) == 1 and not all(map(names.is_quantity, titles)):
+        return CHANNEL if names.plain(stems.pop()) in ("field", "channel") else SENSOR
     if any(map(names.names_a_quantity, titles)):
         return CHANNEL
     raise UserError(

@@ -20,6 +20,7 @@ from motejury_node.tables.times import AmbiguousDateError
 
 # Values looked at to see whether the node column was rightly chosen.
 _CHECKED_VALUES = 200_000
+_YEAR = 365 * 86400
 
 
 def read_readings(
@@ -89,6 +90,9 @@ class _Loader:
         notes = [*sheet.notes, *layout.notes, *notes]
         if layout.left_out:
             notes.append(f"not read as measurements: {some(layout.left_out, 30)}")
+        is_elapsed = len(self._times) > start and all(0 <= self._times[end] < _YEAR for end in (start, -1))
+        if is_elapsed and not clock.parser.time_format:
+            notes.append("took the times as seconds from 1970 (--time-format and --period change that)")
         if clock.parser.assumed_utc:
             notes.append("took times with no offset as UTC (--timezone changes that)")
         for note in notes:

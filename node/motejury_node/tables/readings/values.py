@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motejury_node.errors import UserError
-from motejury_node.tables.names import plain
+from motejury_node.tables.names import plain, split_title
 from motejury_node.tables.numbers import TEXT
 from motejury_node.tables.problems import NeedsOptionError
 from motejury_node.tables.readings.layout import Layout
@@ -124,6 +124,8 @@ class ValueReader:
         return np.array([self._keys.get(key, 0) for key in keys])
 
     def _add_key(self, key: str | tuple[str, str], node: str, channel: str, line: int) -> None:
+        if self._layout.node_names_channel:
+            node, channel = split_title(node) or (node, node)
         index = self._keys[key] = len(self._names)
         self._names.append((node, channel))
         if index == len(self._series_table):
