@@ -14,6 +14,7 @@ from starlette.types import Scope
 ASSETS = Path(__file__).with_name("assets")
 
 # The hash is that of the empty string: Plotly adds an empty <style> element and fills it through the CSSOM.
+# Its style sheet for tile maps is refused, which the browser's console notes; the dashboard draws none.
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self'; "
     "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='; "

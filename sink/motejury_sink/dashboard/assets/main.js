@@ -69,6 +69,7 @@ function showFailure(error) {
   live.start();
   if (error instanceof URIError || error.status === 404 || error.status === 422) {
     setTitle("Not found");
+    page?.element.remove();
     showStanding(null);
     return render(main, empty("Not found", error.message, h("a.button", { href: "#/" }, "Go to the overview")));
   }

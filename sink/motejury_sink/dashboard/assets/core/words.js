@@ -18,7 +18,6 @@ export const nodeName = (node) => node.name ?? node.node;
 export const nodeLink = (node) => `#/nodes/${encodeURIComponent(node)}`;
 export const incidentLink = (id) => `#/incidents/${encodeURIComponent(id)}`;
 
-export const figure = (value) => (value == null ? "–" : FIGURES.format(value).replace("-", "−"));
 export const signed = (value) => (value > 0 ? `+${figure(value)}` : figure(value));
 export const plural = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const distance = (metres) => (metres < 1000 ? `${figure(metres)} m` : `${figure(metres / 1000)} km`);
@@ -27,6 +26,12 @@ export const moment = (time) => (time ? MOMENTS.format(new Date(time)) : "–");
 
 // Rounded down, so that 100% is kept for a node that has never failed.
 export const percent = (share) => `${Math.floor(share * 100)}%`;
+
+export function figure(value) {
+  if (value == null) return "–";
+  const isExtreme = Math.abs(value) >= 1e12 || (value !== 0 && Math.abs(value) < 1e-5);
+  return (isExtreme ? value.toExponential(3) : FIGURES.format(value)).replaceAll("-", "−");
+}
 
 export function duration(milliseconds) {
   const seconds = Math.max(milliseconds / 1000, 0);

@@ -3,7 +3,7 @@
 import { get, getOverview, incidentPath, send } from "../core/api.js";
 import { h, render } from "../core/dom.js";
 import { requestRefresh, setTitle } from "../core/shell.js";
-import { capital, distance, figure, incidentLink, lasted, moment, nodeLink, plural, signed } from "../core/words.js";
+import { capital, distance, figure, incidentLink, lasted, moment, nodeLink, signed } from "../core/words.js";
 import { acceptLevel, action, field, form, mayBeNewLevel, mayWrite, succeed } from "../widgets/actions.js";
 import { incidentTags } from "../widgets/incident-list.js";
 import { NetworkMap } from "../widgets/map.js";
@@ -11,7 +11,7 @@ import { card, facts, heading, select, table, when } from "../widgets/parts.js";
 import { plotCourse, plotElement, plotReadings } from "../widgets/plot.js";
 import { badge } from "../widgets/states.js";
 
-const MOST_MEMBERS = 100;
+const FIRST_MEMBERS = 6;
 const VERDICTS = {
   error: "The sensor is wrong",
   event: "This really happened",
@@ -34,8 +34,14 @@ export function incidentPage(id) {
   const plotCard = card(["Readings", chooser], plot);
   const courseCard = card("Nodes affected over time", course);
   const membersCard = card("What each node reported", members);
-  const mapCard = card("Where", map.element);
+  const mapCard = card(["Where", h("span.aside", {}, "Nodes as they are now")], map.element);
   let chosen = null;
+  let showsAllMembers = false;
+
+  function showAllMembers() {
+    showsAllMembers = true;
+    requestRefresh();
+  }
 
   function choose(key) {
     chosen = JSON.parse(key);
@@ -63,15 +69,16 @@ export function incidentPage(id) {
     ),
     async load() {
       const [incident, overview] = await Promise.all([get(incidentPath(id)), getOverview()]);
-      // The peak moves while an event grows; the plot stays with the sensor that it began with.
-      chosen ??= incident.peak ?? incident.members.find((member) => member.channel);
+      // The peak moves while an event grows; the plot stays with its sensor for as long as that is a member.
+      const sensors = [incident.peak, ...incident.members].filter((sensor) => sensor?.channel);
+      if (!chosen || !sensors.some((sensor) => keyOf(sensor) === keyOf(chosen))) chosen = sensors[0];
       const readings =
         chosen && (await get(`${incidentPath(incident.id)}/readings`, { node: chosen.node, channel: chosen.channel }));
-      return { incident, overview, readings };
+      return { incident, overview, sensors, readings };
     },
-    async show({ incident, overview, readings }) {
+    async show({ incident, overview, sensors, readings }) {
       if (String(incident.id) !== id) history.replaceState(null, "", incidentLink((id = String(incident.id))));
-      const { nameOf } = overview;
+      const { nameOf, latest } = overview;
       setTitle(incident.title);
       render(
         top,
@@ -83,7 +90,13 @@ export function incidentPage(id) {
       );
       render(verdict, explanation(incident));
       render(summary, figures(incident, nameOf));
-      render(members, memberTable(incident, nameOf));
+      const listed = showsAllMembers ? incident.members : incident.members.slice(0, FIRST_MEMBERS);
+      render(
+        members,
+        memberTable(listed, nameOf),
+        listed.length < incident.members.length &&
+          h("button.more", { onclick: showAllMembers }, `Show all ${incident.members.length}`),
+      );
       render(
         comments,
         incident.comments.length ? incident.comments.map(comment) : h("p.aside", {}, "No comments yet."),
@@ -95,18 +108,12 @@ export function incidentPage(id) {
       plotCard.hidden = !readings?.series.time.length;
       courseCard.hidden = incident.node_count < 2 || !incident.course.length;
       if (!plotCard.hidden) {
-        const sensors = new Map(
-          incident.members
-            .filter((member) => member.channel)
-            .map((member) => [keyOf(member), `${nameOf(member.node)} · ${member.channel}`]),
-        );
-        render(
-          chooser,
-          sensors.size > 1 ? select("Sensor", [...sensors], keyOf(chosen), choose) : [...sensors.values()],
-        );
-        await plotReadings(plot, keyOf(chosen), { ...readings, incident, nameOf });
+        const names = new Map(sensors.map((sensor) => [keyOf(sensor), `${nameOf(sensor.node)} · ${sensor.channel}`]));
+        const options = [...names].sort(([, a], [, b]) => a.localeCompare(b));
+        render(chooser, names.size > 1 ? select("Sensor", options, keyOf(chosen), choose) : [...names.values()]);
+        await plotReadings(plot, keyOf(chosen), { ...readings, incident, nameOf, latest });
       }
-      if (!courseCard.hidden) await plotCourse(course, incident, overview.latest);
+      if (!courseCard.hidden) await plotCourse(course, incident, latest);
     },
   };
 }
@@ -119,7 +126,9 @@ function actions(incident, nameOf) {
       ? action("Acknowledge", "Acknowledged", become("acknowledged"), "button.primary")
       : action("Mark as new", "Marked as new", become("new")),
     incident.status !== "dismissed" && action("Dismiss", "Dismissed", become("dismissed")),
-    incident.open && mayBeNewLevel(incident) && acceptLevel(incident.nodes.map(nameOf).join(", "), path),
+    incident.open &&
+      mayBeNewLevel(incident) &&
+      acceptLevel(incident.node_count > 1 ? `${incident.node_count} nodes` : nameOf(incident.nodes[0]), path),
   ];
 }
 
@@ -128,6 +137,8 @@ function explanation(incident) {
     gateway: "The gateway dropped out",
     bridge: "The bridge is down",
     silent: "Readings stopped coming",
+    clock: "The clock is wrong",
+    limit: "A sound reading passed your limit",
   };
   return h(
     `div.verdict.${incident.label}`,
@@ -160,19 +171,17 @@ function figures(incident, nameOf) {
   );
 }
 
-function memberTable({ members }, nameOf) {
-  return [
-    table(members.slice(0, MOST_MEMBERS), (member) => keyOf(member) + member.start + member.label, {
-      Node: (member) => [
-        h("a.strong", { href: nodeLink(member.node) }, nameOf(member.node)),
-        h("span.aside", {}, member.channel),
-      ],
-      "Its verdict": (member) => [badge(member.label), member.revised && h("span.tag", {}, "Revised")],
-      Began: (member) => when(member.start),
-      Reason: (member) => capital(member.reason),
-    }),
-    members.length > MOST_MEMBERS && h("p.aside", {}, `The first ${plural(MOST_MEMBERS, "verdict")} are shown.`),
-  ];
+function memberTable(members, nameOf) {
+  return table(members, (member) => keyOf(member) + member.start + member.label, {
+    Node: (member) => [
+      h("a.strong", { href: nodeLink(member.node) }, nameOf(member.node)),
+      h("span.aside", {}, member.channel),
+    ],
+    "Its verdict": (member) => [badge(member.label, member.kind), member.revised && h("span.tag", {}, "Revised")],
+    Began: (member) => when(member.start),
+    Ended: (member) => (member.end ? when(member.end) : "Still open"),
+    Reason: (member) => capital(member.reason),
+  });
 }
 
 function comment({ id, time, author, text }) {

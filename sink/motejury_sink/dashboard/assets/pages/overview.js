@@ -11,6 +11,8 @@ import { card, empty, when } from "../widgets/parts.js";
 import { timeline } from "../widgets/timeline.js";
 
 const RECENT = 40;
+// The sink lists no more events than this for the map.
+const MAPPED_EVENTS = 50;
 
 export function overviewPage() {
   const map = new NetworkMap();
@@ -61,36 +63,24 @@ export function overviewPage() {
 function figures({ counts, events, latest }) {
   const tile = (tone, href, name, value, note) =>
     h(`a.tile.${tone}`, { href }, h("span.name", {}, name), h("b", {}, value), h("span.note", {}, note));
-  const sound = counts.nodes - counts.error - counts.suspect;
+  const { nodes, error, suspect, unchecked, maintenance, gateways, gateways_offline: offline } = counts;
+  const eventCount = events.length < MAPPED_EVENTS ? events.length : counts.open_events;
+  const sound = [figure(nodes - error - suspect), h("small", {}, ` of ${figure(nodes)}`)];
+  const doubts = [suspect && `${figure(suspect)} suspect`, unchecked && `${figure(unchecked)} still learning`];
+  const seenBy = counts.event ? `seen by ${plural(counts.event, "node")}` : "";
+  const visits = maintenance ? `${figure(maintenance)} to visit` : "no visit needed";
+  const heard = offline ? `${figure(offline)} offline` : ["newest data ", when(latest)];
   return [
     tile(
-      events.length ? "event" : "calm",
+      eventCount ? "event" : "calm",
       "#/incidents?label=event&open=true",
       "Events under way",
-      figure(events.length) + (events.length < 50 ? "" : "+"),
-      counts.event ? `seen by ${plural(counts.event, "node")}` : "nothing unusual out there",
+      figure(eventCount),
+      seenBy,
     ),
-    tile(
-      counts.error ? "error" : "calm",
-      "#/maintenance",
-      "Nodes in error",
-      figure(counts.error),
-      counts.maintenance ? `${figure(counts.maintenance)} on the maintenance list` : "no visit needed",
-    ),
-    tile(
-      "normal",
-      "#/nodes",
-      "Sound nodes",
-      [figure(sound), h("small", {}, ` of ${figure(counts.nodes)}`)],
-      counts.unchecked ? `${figure(counts.unchecked)} still learning` : `${figure(counts.suspect)} suspect`,
-    ),
-    tile(
-      counts.gateways_offline ? "error" : "normal",
-      "#/gateways",
-      "Gateways online",
-      [figure(counts.gateways - counts.gateways_offline), h("small", {}, ` of ${figure(counts.gateways)}`)],
-      ["newest data: ", when(latest)],
-    ),
+    tile(error ? "error" : "calm", "#/maintenance", "Nodes in error", figure(error), visits),
+    tile("normal", "#/nodes", "Sound nodes", sound, doubts.filter(Boolean).join(", ")),
+    tile(offline ? "error" : "normal", "#/gateways", "Gateways", figure(gateways), heard),
   ];
 }
 

@@ -33,6 +33,12 @@ export function boundsOf(points) {
   return box;
 }
 
+/** Those `points` that are within `reach` of the box around `chosen`. */
+export function around(chosen, points, reach) {
+  const { left, right, top, bottom } = boundsOf(chosen);
+  return points.filter(({ x, y }) => Math.max(left - x, x - right, top - y, y - bottom) <= reach);
+}
+
 /** The greatest of 1, 2, 5, 10, 20... that does not exceed `limit`. */
 export function roundStep(limit) {
   const power = 10 ** Math.floor(Math.log10(limit));

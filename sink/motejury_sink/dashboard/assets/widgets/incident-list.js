@@ -18,7 +18,7 @@ function entry(incident) {
   const change = incident.peak?.change;
   const details = [
     STATES[incident.label].word,
-    incident.node_count > 1 && plural(incident.node_count, "node"),
+
     when(incident.start),
     lasted(incident),
     incident.comment_count > 0 && plural(incident.comment_count, "comment"),

@@ -2,7 +2,7 @@
 
 import { h, render } from "../core/dom.js";
 import { distance, nodeLink, nodeName } from "../core/words.js";
-import { arrange, boundsOf, cheapest, roundStep } from "./geometry.js";
+import { around, arrange, boundsOf, cheapest, roundStep } from "./geometry.js";
 import { STATES, badge, disc, glyph, nodeTags } from "./states.js";
 import { Viewport } from "./viewport.js";
 
@@ -71,8 +71,8 @@ export class NetworkMap {
     );
     const { points, spacing } = this.#layout;
     if (!points.length) return render(this.#svg);
-    const margin = spacing * (this.#ringed.length ? 1.7 : 0.6);
-    this.#viewport.frame(boundsOf(this.#ringed.length ? this.#ringed : points), margin);
+    const shown = this.#ringed.length ? around(this.#ringed, points, 2.5 * spacing) : points;
+    this.#viewport.frame(boundsOf(shown), 0.6 * spacing);
   }
 
   #pointsOf(names) {
@@ -87,14 +87,23 @@ export class NetworkMap {
     const byState = Object.groupBy(visible, (point) => point.node.state);
     const trace = (points, outline, size) => points.map((point) => outline(...view.toScreen(point), size)).join("");
     const reach = Math.max(gap * 0.76, 9);
-    const areas = this.#events.map((event) => trace(event.points, disc, reach)).join("");
+    const inEvents = this.#events.flatMap((event) => event.points).filter((point) => view.holds(point, reach));
+    const areas = trace(inEvents, disc, reach);
+    const cores = inEvents.filter((point) => point.node.state === "event");
     render(
       this.#svg,
       h("path.area-edge", { d: areas }),
       h("path.area", { d: areas }),
+      h("path.area-core", { d: trace(cores, disc, reach * 0.8), style: `--blur: ${reach * 0.22}px` }),
       this.#grid(),
       h("path.halo", { d: trace(byState.error ?? [], disc, Math.max(radius * 2.3, 9)) }),
-      h("path.ring", { d: trace(this.#ringed, disc, radius * 1.9) }),
+      h("path.ring", {
+        d: trace(
+          this.#ringed.filter((point) => !inEvents.includes(point)),
+          disc,
+          radius * 1.9,
+        ),
+      }),
       Object.entries(STATES).map(([state, { outline }]) => {
         // Trouble stays legible however far the view is zoomed out.
         const size = state === "normal" || state === "unchecked" ? radius : Math.max(radius, 4);
@@ -144,7 +153,7 @@ export class NetworkMap {
     if (x < 0 || x > this.#viewport.width || y < 0) return null;
     const half = text.length * 3.4 + 10;
     const middle = Math.min(Math.max(x, half + 4), this.#viewport.width - half - 4);
-    const base = Math.max(y - Math.min(reach, 44), 15);
+    const base = Math.max(y - reach, 15);
     return [
       h("rect", { x: middle - half, y: base - 11, width: 2 * half, height: 22, rx: 11 }),
       h("text", { x: middle, y: base + 4 }, text),

@@ -51,7 +51,7 @@ async function draw(element, description, traces, layout) {
   }
   if (!element.isConnected) return;
   const colour = palette();
-  const axis = { gridcolor: colour("line"), zeroline: false, automargin: true };
+  const axis = { gridcolor: colour("line"), zeroline: false, automargin: true, ticklabelstandoff: 6 };
   const whole = {
     margin: { l: 44, r: 10, t: 8, b: 28 },
     paper_bgcolor: colour("card"),
@@ -63,7 +63,7 @@ async function draw(element, description, traces, layout) {
     // On a touch screen, dragging has to scroll the page.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
     ...layout,
-    xaxis: { ...axis, type: "date" },
+    xaxis: { ...axis, type: "date", tickangle: 0, nticks: Math.ceil(element.offsetWidth / 100) },
     yaxis: { ...axis, fixedrange: true, hoverformat: ".5~r", ...layout.yaxis },
   };
   // Redrawing would take away the figures under the pointer, so it waits until something has changed.
@@ -77,7 +77,7 @@ async function draw(element, description, traces, layout) {
 }
 
 /** A sensor's readings against the estimate. `view` names what is on show: zooming is kept until it changes. */
-export function plotReadings(element, view, { series, neighbours = [], witnesses = [], incident, nameOf }) {
+export function plotReadings(element, view, { series, neighbours = [], witnesses = [], incident, nameOf, latest }) {
   const colour = palette();
   const x = series.time.map(localTime);
   const hidden = { x, mode: "lines", line: { width: 0 }, showlegend: false, hoverinfo: "skip" };
@@ -100,7 +100,7 @@ export function plotReadings(element, view, { series, neighbours = [], witnesses
     {
       x: witnesses.map(({ time }) => localTime(time)),
       y: witnesses.map(({ value }) => value),
-      name: "Implied by a neighbour",
+      name: "Implied",
       legendrank: 4,
       mode: "markers",
       marker: { color: colour("normal"), symbol: "circle-open", size: 8 },
@@ -124,7 +124,7 @@ export function plotReadings(element, view, { series, neighbours = [], witnesses
     },
     ...Object.entries(FLAGS).map(([label, [name, symbol]]) => {
       const flagged = (_, index) => series.label[index] === label;
-      const marker = { color: colour(label), symbol, size: 6.5 };
+      const marker = { color: colour(label), symbol, size: 6 };
       return {
         x: x.filter(flagged),
         y: series.value.filter(flagged),
@@ -135,13 +135,15 @@ export function plotReadings(element, view, { series, neighbours = [], witnesses
       };
     }),
   ];
-  const shapes = incident && x.length ? [shade(incident, x[0], x.at(-1), colour(incident.label))] : [];
+  const shapes = incident && x.length ? [shade(incident, x, latest, colour(incident.label))] : [];
   const description = `Readings of ${series.channel} against the estimate${neighbours.length ? " and the neighbours" : ""}`;
   return draw(element, description, traces, { shapes, uirevision: view, showlegend: true });
 }
 
-function shade(incident, first, last, colour) {
-  const within = (time) => [first, time, last].sort()[1];
+// The shade stays within the readings, or it would squeeze them aside. Silence is the one thing that lies past them.
+function shade(incident, times, latest, colour) {
+  const last = incident.kind === "silent" ? localTime(incident.end ?? latest ?? incident.start) : times.at(-1);
+  const within = (time) => [times[0], time, last].sort()[1];
   const [x0, x1] = [within(localTime(incident.start)), incident.end ? within(localTime(incident.end)) : last];
   return {
     type: "rect",

@@ -29,6 +29,8 @@ const TICK_SECONDS = [
   7 * DAY,
 ];
 
+const isNarrow = () => innerWidth < 760;
+
 /** Open incidents run up to `latest`, the time of the newest data. */
 export function timeline(incidents, latest) {
   const spans = incidents.map((incident) => ({
@@ -39,7 +41,8 @@ export function timeline(incidents, latest) {
   const last = Math.max(...spans.flatMap(({ start, end }) => [start, end]));
   const first = last - Math.max(last - Math.min(...spans.map(({ start }) => start)), 30_000) * 1.03;
   const along = (time) => ((time - first) / (last - first)) * 100;
-  const marks = ticks(first, last);
+  // A label at the very edge would be cut off.
+  const marks = ticks(first, last).filter(({ time }) => Math.abs(along(time) - 50) < 50 - (isNarrow() ? 10 : 3));
   const rules = () => marks.map(({ time }) => h("i.rule", { style: `left: ${along(time)}%` }));
   const byLabel = Object.groupBy(
     spans.toSorted((a, b) => a.start - b.start),
@@ -93,7 +96,7 @@ function bar({ incident, start, end }, along, rowEnds) {
 }
 
 function ticks(first, last) {
-  const least = (last - first) / 1000 / (innerWidth < 700 ? 3.5 : 10);
+  const least = (last - first) / 1000 / (isNarrow() ? 3.5 : 10);
   const seconds = TICK_SECONDS.find((size) => size >= least) ?? Math.ceil(least / (7 * DAY)) * 7 * DAY;
   const style =
     seconds >= DAY
