@@ -87,7 +87,8 @@ def test_bad_time_options(options):
 
 @given(st.integers(-2 * 10**12, 7 * 10**12))
 def test_a_written_time_reads_back(milliseconds):
-    assert TimeParser().parse(iso_time(milliseconds / 1000)) == milliseconds / 1000
+    text, parser = iso_time(milliseconds / 1000), TimeParser()
+    assert [parser.parse(text)] == parser.parse_iso([text]) == parser.parse_iso([text[:-1]]) == [milliseconds / 1000]
 
 
 @pytest.mark.parametrize(

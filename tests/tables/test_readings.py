@@ -197,7 +197,7 @@ def test_a_folder_with_one_file_for_each_sensor(tmp_path):
         ("2024-03-01T00:00:00Z", "007", "temp", 1),
         ("2024-03-13T00:00:00Z", "shed", "temp", 2.5),
     ]
-    assert "did not read nodes.csv" in readings.notes[0]
+    assert "not read as readings: nodes.csv" in readings.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -62,10 +62,11 @@ def plain(name: str) -> str:
 
 def find_column(header: Sequence[str], names: Iterable[str]) -> int | None:
     """The first of `names` that the header has, exactly or but for case, punctuation and units."""
-    plain_header = list(map(plain, header))
+    plain_header: list[str] = []
     for name in names:
         if name in header:
             return header.index(name)
+        plain_header = plain_header or list(map(plain, header))
         if plain(name) and plain(name) in plain_header:
             return plain_header.index(plain(name))
     return None

@@ -40,7 +40,7 @@ def looks_like_number(text: str) -> bool:
 def find_decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most of these cells can only be read with."""
     lead = 0
-    for cell in map(_bare, cells):
+    for cell in (_bare(cell) for cell in cells if "." in cell or "," in cell):
         lead += bool(_SPELLINGS["."].fullmatch(cell)) - bool(_SPELLINGS[","].fullmatch(cell))
     return None if lead == 0 else "." if lead > 0 else ","
 

@@ -90,7 +90,7 @@ def list_files(paths: Iterable[PathLike]) -> tuple[list[PathLike], list[str]]:
             raise UserError(f"{path} holds no table: no file there ends in {', '.join(TABLE_SUFFIXES)}")
         files += tables
         if others := [entry.name for entry in entries if not _holds_readings(entry)]:
-            notes.append(f"{path}: did not read {some(others)}")
+            notes.append(f"{path}: not read as readings: {some(others)}")
     return files, notes
 
 

@@ -1,8 +1,8 @@
 """Time stamps as people write them, to and from Unix seconds."""
 
 import re
-from collections.abc import Iterable
-from datetime import datetime, timedelta, timezone, tzinfo
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from motejury_node.errors import UserError
@@ -88,6 +88,22 @@ class TimeParser:
             raise UserError(f"cannot read {text[:60]!r} as a time{order}; --time-format gives a pattern") from None
         if not EARLIEST <= seconds <= LATEST:
             raise UserError(f"the time {text[:60]!r} is outside the years 1901 to 2197")
+        return seconds
+
+    def parse_iso(self, texts: Collection[str]) -> list[float] | None:
+        """A quicker `parse` for many. None unless all are ISO 8601 and need no look at a time zone's rules."""
+        if self.time_format or {text[13:14] for text in texts} != {":"}:
+            return None
+        try:
+            moments = list(map(datetime.fromisoformat, texts))
+            is_naive = moments[0].tzinfo is None
+            epoch = _EPOCH if is_naive else _EPOCH.replace(tzinfo=UTC)
+            seconds = [(moment - epoch).total_seconds() for moment in moments]
+        except (ValueError, TypeError):
+            return None
+        if (is_naive and self.zone) or min(seconds) < EARLIEST or max(seconds) > LATEST:
+            return None
+        self.assumed_utc |= is_naive
         return seconds
 
     def settle_date_order(self, texts: Iterable[str]) -> bool:

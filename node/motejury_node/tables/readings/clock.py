@@ -48,18 +48,10 @@ class Clock:
             return np.array([PERIOD_START + period * count for count in self._count_rows(block)])
         texts = self._texts(block)
         known = dict.fromkeys(texts, math.nan)
-        causes = {}
-        for text in known:
-            try:
-                known[text] = self.parser.parse(text)
-            except AmbiguousDateError as error:
-                self._settle_date_order(error, block.lines[texts.index(text)])
-                known[text] = self.parser.parse(text)
-            except UserError as error:
-                causes[text] = str(error)
-        for row, text in enumerate(texts if causes else ()):
-            if text in causes:
-                self._skip(block, row, text, causes[text])
+        if seconds := self.parser.parse_iso(known):
+            known = dict(zip(known, seconds, strict=True))
+        else:
+            self._parse_each(block, texts, known)
         return np.fromiter(map(known.__getitem__, texts), float, len(texts))
 
     def unfold(self, times: NDArray[np.float64], series: NDArray[np.int32]) -> None:
@@ -76,6 +68,20 @@ class Clock:
                 indexes.reverse()
             for index in _second_passing(indexes, times[indexes].tolist()):
                 times[index] = second_passing[times[index]]
+
+    def _parse_each(self, block: Block, texts: Sequence[str], known: dict[str, float]) -> None:
+        causes = {}
+        for text in known:
+            try:
+                known[text] = self.parser.parse(text)
+            except AmbiguousDateError as error:
+                self._settle_date_order(error, block.lines[texts.index(text)])
+                known[text] = self.parser.parse(text)
+            except UserError as error:
+                causes[text] = str(error)
+        for row, text in enumerate(texts if causes else ()):
+            if text in causes:
+                self._skip(block, row, text, causes[text])
 
     def _texts(self, block: Block) -> Sequence[str]:
         if len(self._layout.time) == 1:

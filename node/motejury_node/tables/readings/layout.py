@@ -87,7 +87,7 @@ def find_layout(sheet: Sheet, known_nodes: Collection[str]) -> Layout:
 
 
 def _is_text(sheet: Sheet, position: int) -> bool:
-    cells = sheet.first_cells(position)
+    cells = sheet.first_cells(position)[:9]
     is_named_so = names.plain(sheet.header[position]) == CHANNEL
     return is_named_so or 2 * sum(map(looks_like_number, cells)) < len(cells)
 
