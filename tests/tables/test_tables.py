@@ -84,6 +84,14 @@ def test_a_table_keeps_its_cells_and_names_what_is_not_measured():
     assert all(name in table.notes[0] for name in ("id", "when", "colour", "label"))
 
 
+def test_a_column_that_is_absent_or_doubled_is_refused():
+    table = read_table(b"a,b,b\n1,2,3\n")
+    with pytest.raises(UserError, match="no column 'c'; it has a, b, b"):
+        table.numbers("c")
+    with pytest.raises(UserError, match="two columns named 'b'"):
+        table.numbers("B")
+
+
 def test_formulas_become_text_and_numbers_stay():
     assert [as_text(cell) for cell in ("=A1", "+x", "-2+3", "@a", " =1")] == ["'=A1", "'+x", "'-2+3", "'@a", "' =1"]
     assert csv_line(["007", "-1.5", "-1,5", -2.0, None, math.nan, True]) == '007,-1.5,"-1,5",-2.0,,,true\n'

@@ -31,6 +31,9 @@ class Table:
         # A separator at the end of every line makes no column.
         while len(self.columns) > 1 and not self.columns[-1] and not any(self.cells[-1]):
             del self.columns[-1], self.cells[-1]
+        self._positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.columns):
+            self._positions.setdefault(name, []).append(position)
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -96,10 +99,10 @@ class Table:
         return "empty" if missing == len(numbers) else "text" if 2 * texts > len(numbers) - missing else None
 
     def _position(self, column: str) -> int:
-        position = self._sheet.column(column)
-        if self.columns.count(self.columns[position]) > 1:
-            raise UserError(f"{self.name} has two columns named {self.columns[position]!r}; rename one")
-        return position
+        name = column if column in self._positions else self._sheet.header[self._sheet.column(column)]
+        if len(self._positions[name]) > 1:
+            raise UserError(f"{self.name} has two columns named {name!r}; rename one")
+        return self._positions[name][0]
 
     def _parse(self, position: int) -> list[float]:
         if position not in self._numbers:
