@@ -7,9 +7,10 @@ import numpy as np
 
 from motejury_node.detector import Detector, Place, Settings
 from motejury_node.errors import UserError
-from motejury_node.reporting import ReportSettings
+from motejury_node.reporting import Reporter, ReportSettings
 from motejury_simulator.experiments.baselines import judge_in_batch
 from motejury_simulator.experiments.own_detector import OwnDetector, find_factory, is_import_path, runs_on_motes
+from motejury_simulator.radio.links import Station
 from motejury_simulator.radio.motes import ForwardingMotes, JudgingMotes, MoteDetector, Traffic, notable
 from motejury_simulator.radio.topology import Topology
 from motejury_simulator.scenarios import Scenario
@@ -69,13 +70,15 @@ class Trial:
         self, topology: Topology, make: Callable[[Mapping[str, Place]], MoteDetector], judged: Judged
     ) -> Traffic:
         recording, mesh = self.recording, topology.mesh
-        detectors = []
-        for station in mesh.stations:
+
+        def detector_of(station: Station) -> MoteDetector:
             in_range = [station, *(link.target for link in station.links if link.target is not mesh.sink)]
             names = [recording.nodes[other.number] for other in in_range]
-            detectors.append(make({node: recording.places[node] for node in names}))
-        reporting = ReportSettings(digest_interval=self.scenario.detector.digest_interval)
-        motes = JudgingMotes(mesh, recording.nodes, detectors, reporting, recording.period, self.scenario.radio.delay)
+            return make({node: recording.places[node] for node in names})
+
+        reporter = Reporter(ReportSettings(digest_interval=self.scenario.detector.digest_interval))
+        channels, delay = len(recording.channels), self.scenario.radio.delay
+        motes = JudgingMotes(mesh, recording.nodes, channels, detector_of, reporter, recording.period, delay)
         for chunk in recording.chunks():
             judged.add(motes.replay(*chunk))
         judged.add(motes.finish())

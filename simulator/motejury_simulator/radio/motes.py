@@ -1,13 +1,11 @@
 """What runs on the motes, reading by reading: either a detector each, or plain forwarding to the sink."""
 
 import math
-from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Final, Protocol
 
 from motejury_node.detector.records import NORMAL, UNCHECKED, Summary, Verdict
 from motejury_node.reporting.reporter import Reporter
-from motejury_node.reporting.settings import ReportSettings
 from motejury_node.wire.codec import encode
 from motejury_node.wire.messages import Ack, Batch
 from motejury_node.wire.summaries import decode_summaries, encode_summaries
@@ -51,41 +49,46 @@ class _Parcel:
 
 
 class _Broadcast:
-    def __init__(self, arrival: float, hearers: list[Station], summaries: list[Summary]) -> None:
+    def __init__(self, arrival: float, summaries: list[Summary]) -> None:
         self.arrival = arrival
-        self.hearers = hearers
         self.summaries = summaries
 
 
 class _Mote:
-    def __init__(self, station: Station, detector: MoteDetector, settings: ReportSettings) -> None:
+    def __init__(self, station: Station) -> None:
         self.station = station
-        self.detector = detector
-        self.reporter = Reporter(settings)
+        self.detector: MoteDetector | None = None
+        self.inbox: list[_Broadcast] = []
         self.outbox: list[_Parcel] = []
-        self.woke_at = -math.inf
+        self.read_all_at = -math.inf
 
 
 class JudgingMotes:
-    """Each mote judges its own readings, broadcasts summaries, and sends reports and digests until acknowledged."""
+    """Each mote judges its own readings, broadcasts summaries, and sends reports and digests until acknowledged.
+
+    In a large network the time goes on cache misses. So a mote's detector is touched only when it wakes, and
+    is made when it first wakes, which lays the detectors out in memory in the order that they are used.
+    """
 
     def __init__(
         self,
         mesh: Mesh,
         nodes: list[str],
-        detectors: list[MoteDetector],
-        settings: ReportSettings,
+        channels: int,
+        make_detector: Callable[[Station], MoteDetector],
+        reporter: Reporter,
         period: float,
         delay: float,
     ) -> None:
         self.traffic = Traffic()
         self._mesh = mesh
-        self._motes = [_Mote(station, detectors[station.number], settings) for station in mesh.stations]
+        self._motes = [_Mote(station) for station in mesh.stations]
         self._by_name = {node: self._motes[number] for number, node in enumerate(nodes)}
+        self._channels = channels
+        self._make_detector = make_detector
+        self._reporter = reporter  # it keeps each series apart, so one serves as well as one for each mote
         self._period = period
         self._delay = delay
-        self._in_the_air: deque[_Broadcast] = deque()
-        self._next_arrival = math.inf
         self._next_round = -math.inf
         self._now = -math.inf
         self._ack_size = len(encode(Ack((_token(0),))))
@@ -101,19 +104,22 @@ class JudgingMotes:
             while at < count and times[at] == now and nodes[at] == node:
                 measured[channels[at]] = values[at]
                 at += 1
-            self._advance(now)
+            self._now = now
+            if now >= self._next_round:
+                self._make_round()
             mote = self._by_name[node]
-            mote.woke_at = now
-            self._handle(mote, mote.detector.advance(now))
-            self._handle(mote, mote.detector.observe(now, node, measured))
-            self._broadcast(mote)
+            if len(measured) == self._channels:
+                mote.read_all_at = now
+            detector = self._wake(mote)
+            self._pass_on(mote, detector, detector.observe(now, node, measured))
         return self._take_verdicts()
 
     def finish(self) -> list[Verdict]:
-        for mote in self._motes:
+        for node, mote in self._by_name.items():
             if mote.station.is_alive:
-                self._handle(mote, mote.detector.finish())
-                mote.reporter.finish()
+                detector = self._wake(mote)
+                self._pass_on(mote, detector, detector.finish())
+                self._reporter.retire(node)
                 self._post(mote)
         return self._take_verdicts()
 
@@ -121,43 +127,49 @@ class JudgingMotes:
         verdicts, self._verdicts = self._verdicts, []
         return verdicts
 
-    def _advance(self, now: float) -> None:
-        self._now = now
-        while self._next_arrival <= now:
-            broadcast = self._in_the_air.popleft()
-            self._next_arrival = self._in_the_air[0].arrival if self._in_the_air else math.inf
-            for station in broadcast.hearers:
-                for summary in broadcast.summaries:
-                    self._motes[station.number].detector.hear(summary)
-        if now >= self._next_round:
-            self._next_round = now + self._period
-            self._mesh.advance(now)
-            for mote in self._motes:
-                if mote.woke_at < now - 2 * self._period and mote.station.is_alive:
-                    self._handle(mote, mote.detector.advance(now))
-                    self._broadcast(mote)
-                if mote.outbox:
-                    self._send_outbox(mote)
+    def _make_round(self) -> None:
+        """Once a period: deaths, the clocks of motes that have missed readings, and resending."""
+        self._next_round = self._now + self._period
+        self._mesh.advance(self._now)
+        for mote in self._motes:
+            if mote.read_all_at < self._now - 2 * self._period and mote.detector is not None and mote.station.is_alive:
+                detector = self._wake(mote)
+                self._pass_on(mote, detector, detector.advance(self._now))
+            if mote.outbox:
+                self._send_outbox(mote)
 
-    def _broadcast(self, mote: _Mote) -> None:
-        summaries = mote.detector.take_summaries()
-        if not summaries:
-            return
-        message = encode_summaries(summaries)
-        self.traffic.summaries += len(summaries)
-        self.traffic.payload_bytes += len(message)
-        hearers = self._mesh.broadcast(mote.station, len(message))
-        self._in_the_air.append(_Broadcast(self._now + self._delay, hearers, decode_summaries(message)))
-        self._next_arrival = min(self._next_arrival, self._now + self._delay)
+    def _wake(self, mote: _Mote) -> MoteDetector:
+        """Its detector, which has now heard all that has arrived."""
+        detector = mote.detector
+        if detector is None:
+            detector = mote.detector = self._make_detector(mote.station)
+        heard = 0
+        for broadcast in mote.inbox:
+            if broadcast.arrival > self._now:
+                break
+            heard += 1
+            for summary in broadcast.summaries:
+                detector.hear(summary)
+        if heard:
+            del mote.inbox[:heard]
+        return detector
 
-    def _handle(self, mote: _Mote, verdicts: list[Verdict]) -> None:
+    def _pass_on(self, mote: _Mote, detector: MoteDetector, verdicts: list[Verdict]) -> None:
         if verdicts:
             self._verdicts += notable(verdicts)
-            mote.reporter.add(verdicts)
+            self._reporter.add(verdicts)
             self._post(mote)
+        summaries = detector.take_summaries()
+        if summaries:
+            message = encode_summaries(summaries)
+            self.traffic.summaries += len(summaries)
+            self.traffic.payload_bytes += len(message)
+            broadcast = _Broadcast(self._now + self._delay, decode_summaries(message))
+            for station in self._mesh.broadcast(mote.station, len(message)):
+                self._motes[station.number].inbox.append(broadcast)
 
     def _post(self, mote: _Mote) -> None:
-        reports, digests = mote.reporter.take_reports(), mote.reporter.take_digests()
+        reports, digests = self._reporter.take_reports(), self._reporter.take_digests()
         if reports or digests:
             size = len(encode(Batch(_token(self.traffic.messages), tuple(reports), tuple(digests))))
             self.traffic.messages += 1
