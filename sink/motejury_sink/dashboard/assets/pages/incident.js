@@ -5,6 +5,7 @@ import { h, render } from "../core/dom.js";
 import { requestRefresh, setTitle } from "../core/shell.js";
 import { capital, distance, figure, incidentLink, lasted, moment, nodeLink, signed } from "../core/words.js";
 import { acceptLevel, action, field, form, mayBeNewLevel, mayWrite, succeed } from "../widgets/actions.js";
+import { sizeOf } from "../widgets/geometry.js";
 import { incidentTags } from "../widgets/incident-list.js";
 import { NetworkMap } from "../widgets/map.js";
 import { card, facts, heading, select, table, when } from "../widgets/parts.js";
@@ -155,8 +156,8 @@ function explanation(incident) {
 }
 
 function figures(incident, nameOf) {
-  const { peak, extent } = incident;
-  const size = (axis) => distance(Math.round(extent[`max_${axis}`] - extent[`min_${axis}`]));
+  const { peak } = incident;
+  const extent = sizeOf(incident)?.map((side) => distance(Number(side.toPrecision(3))));
   return facts(
     ["Began", moment(incident.start)],
     ["Ended", incident.open ? "Still open" : moment(incident.end)],
@@ -164,7 +165,7 @@ function figures(incident, nameOf) {
     ["Gateway", incident.gateway],
     ["Channels", incident.channels.join(", ")],
     incident.node_count > 1 && ["Nodes", figure(incident.node_count)],
-    extent && incident.node_count > 1 && ["Extent", `${size("x")} × ${size("y")}`],
+    incident.node_count > 1 && ["Extent", extent?.join(" × ")],
     peak && ["Peak", [`${figure(peak.value)} at `, h("a", { href: nodeLink(peak.node) }, nameOf(peak.node))]],
     peak?.change && ["Change", signed(peak.change)],
     ["Reports", figure(incident.report_count)],

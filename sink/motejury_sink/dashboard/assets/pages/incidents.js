@@ -44,7 +44,7 @@ export function incidentsPage(filters) {
   );
   return {
     element: h("div.stack", {}, top, h("div.filters", {}, controls), results),
-    load: () => Promise.all([get("incidents", { ...filters, limit: 50 }), get("overview")]),
+    load: () => Promise.all([get("incidents", { ...filters, limit: 30 }), get("overview")]),
     show([{ items, next }, { latest }]) {
       setTitle("Incidents");
       const subtitle = filters.node

@@ -2,7 +2,7 @@ import { get } from "../core/api.js";
 import { h, render } from "../core/dom.js";
 import { setTitle } from "../core/shell.js";
 import { capital, figure, incidentLink } from "../core/words.js";
-import { muteNode } from "../widgets/actions.js";
+import { mayWrite, muteNode } from "../widgets/actions.js";
 import { empty, heading, health, nodeCell, pager, table, when } from "../widgets/parts.js";
 import { badge } from "../widgets/states.js";
 
@@ -27,7 +27,7 @@ export function maintenancePage(filters) {
         "What to do": advice,
         Faults: (node) => figure(node.faults),
         "Without fault": (node) => health(node.health),
-        "": muteNode,
+        ...(mayWrite() && { Alerts: muteNode }),
       });
       const nothing = empty(
         "No visit needed",

@@ -10,7 +10,7 @@ import { NetworkMap } from "../widgets/map.js";
 import { card, empty, when } from "../widgets/parts.js";
 import { timeline } from "../widgets/timeline.js";
 
-const RECENT = 40;
+const RECENT = 30;
 // The sink lists no more events than this for the map.
 const MAPPED_EVENTS = 50;
 
@@ -32,32 +32,30 @@ export function overviewPage() {
   );
   return {
     element: h("div", {}, welcome, network),
-    load: () =>
-      Promise.all([
-        getOverview(),
-        get("incidents", { open: true, limit: RECENT }),
-        get("incidents", { limit: RECENT }),
-      ]),
-    show([overview, open, recent]) {
+    load: () => Promise.all([getOverview(), newest({ open: true, label: "event" }), newest({ open: true }), newest()]),
+    show([overview, events, open, recent]) {
       setTitle("Overview");
-      const isEmpty = !overview.nodes.length && !recent.items.length;
+      const isEmpty = !overview.nodes.length && !recent.length;
       network.hidden = isEmpty;
       render(welcome, isEmpty && firstSteps(overview.counts));
       render(tiles, figures(overview));
       map.show(overview.nodes, overview.events);
       render(mapTitle, map.title);
-      const wanted = (incident) => incident.status !== "dismissed";
-      const past = recent.items.filter((incident) => !open.items.some(({ id }) => id === incident.id));
-      const incidents = [...open.items, ...past].filter(wanted);
+      const incidents = [
+        ...new Map([...events, ...open, ...recent].map((incident) => [incident.id, incident])).values(),
+      ];
       render(feed, incidents.length ? incidentList(incidents) : allQuiet(overview.counts));
       render(
         history,
-        incidents.length
-          ? timeline(recent.items.filter(wanted), overview.latest)
-          : h("p.aside", {}, "Incidents will line up here."),
+        recent.length ? timeline(recent, overview.latest) : h("p.aside", {}, "Incidents will line up here."),
       );
     },
   };
+}
+
+async function newest(filters) {
+  const { items } = await get("incidents", { ...filters, limit: RECENT });
+  return items.filter((incident) => incident.status !== "dismissed");
 }
 
 function figures({ counts, events, latest }) {
@@ -109,8 +107,8 @@ function firstSteps(counts) {
       {},
       step(
         "Connect a gateway",
-        "Run the agent beside your sensors, with the broker's address.",
-        h("pre", {}, "motejury node --broker mqtt://HOST:1883 \\\n  --state state --input readings.csv"),
+        "Run the agent with the broker's address. It finds Zigbee2MQTT, Tasmota, ESPHome and other sensors by itself.",
+        h("pre", {}, "motejury node --broker mqtt://HOST:1883 --state state"),
       ),
       step(
         "Or post a reading",

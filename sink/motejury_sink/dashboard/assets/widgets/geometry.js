@@ -39,6 +39,17 @@ export function around(chosen, points, reach) {
   return points.filter(({ x, y }) => Math.max(left - x, x - right, top - y, y - bottom) <= reach);
 }
 
+/** An incident's width and depth in metres, or null if its nodes have no positions. */
+export function sizeOf({ extent, geo_extent: degrees }) {
+  if (extent) return [extent.max_x - extent.min_x, extent.max_y - extent.min_y];
+  // A box across the date line says nothing of the size.
+  if (!degrees || degrees.max_x - degrees.min_x > 180) return null;
+  const shrink = Math.cos(((degrees.min_y + degrees.max_y) * Math.PI) / 360);
+  return [(degrees.max_x - degrees.min_x) * shrink, degrees.max_y - degrees.min_y].map(
+    (side) => side * METRES_PER_DEGREE,
+  );
+}
+
 /** The greatest of 1, 2, 5, 10, 20... that does not exceed `limit`. */
 export function roundStep(limit) {
   const power = 10 ** Math.floor(Math.log10(limit));
@@ -84,7 +95,9 @@ function inRows(nodes, placed, spacing) {
   const columns = Math.ceil(Math.max(Math.sqrt(nodes.length * 2), (box.right - box.left) / spacing));
   const points = [];
   const headings = [];
-  let y = box.bottom + spacing * 1.6;
+  // Room for a heading, even where the whole network is in view and its nodes are specks.
+  const headroom = Math.max(spacing * 0.6, (box.right - box.left) / 25);
+  let y = box.bottom + spacing + headroom;
   for (const group of [...groups.keys()].sort()) {
     const members = groups.get(group);
     const text = placed.length ? [group, "No position"].filter(Boolean).join(" · ") : group;
@@ -92,7 +105,7 @@ function inRows(nodes, placed, spacing) {
     members.forEach((node, index) => {
       points.push({ node, x: box.left + (index % columns) * spacing, y: y + Math.floor(index / columns) * spacing });
     });
-    y += (Math.ceil(members.length / columns) + 0.6) * spacing;
+    y += Math.ceil(members.length / columns) * spacing + headroom;
   }
   return { points, headings };
 }

@@ -1,8 +1,9 @@
 // The network as a map or floor plan. All nodes of one state share one path, which keeps thousands quick to draw.
 
 import { h, render } from "../core/dom.js";
-import { distance, nodeLink, nodeName } from "../core/words.js";
+import { distance, figure, incidentLink, nodeLink, nodeName } from "../core/words.js";
 import { around, arrange, boundsOf, cheapest, roundStep } from "./geometry.js";
+import { Labels } from "./labels.js";
 import { STATES, badge, disc, glyph, nodeTags } from "./states.js";
 import { Viewport } from "./viewport.js";
 
@@ -47,7 +48,7 @@ export class NetworkMap {
   constructor() {
     this.#svg.onpointermove = (event) => this.#choose(event.buttons ? null : this.#pointAt(event));
     this.#svg.onpointerleave = this.#svg.onblur = () => this.#choose(null);
-    this.#svg.addEventListener("click", (event) => this.#viewport.wasDragged || this.#open(this.#pointAt(event)));
+    this.#svg.onclick = (event) => this.#viewport.wasDragged || this.#click(event);
     this.#svg.onkeydown = (event) => this.#press(event);
   }
 
@@ -55,7 +56,7 @@ export class NetworkMap {
     return TITLES[this.#layout.kind];
   }
 
-  /** `events` are {nodes, title}; the view closes in on the `ringed` nodes, if there are any. */
+  /** `events` are {nodes}, with an id and a title for a caption; the view closes in on the `ringed` nodes, if there are any. */
   show(nodes, events, ringed = []) {
     this.#layout = arrange(nodes);
     this.#points = new Map(this.#layout.points.map((point) => [point.node.node, point]));
@@ -67,7 +68,7 @@ export class NetworkMap {
       this.#legend,
       Object.entries(STATES)
         .filter(([state]) => byState[state] || ["normal", "event", "error"].includes(state))
-        .map(([state, { word }]) => h("li", {}, glyph(state), word, h("b", {}, byState[state]?.length ?? 0))),
+        .map(([state, { word }]) => h("li", {}, glyph(state), word, h("b", {}, figure(byState[state]?.length ?? 0)))),
     );
     const { points, spacing } = this.#layout;
     if (!points.length) return render(this.#svg);
@@ -82,7 +83,7 @@ export class NetworkMap {
   #draw() {
     const view = this.#viewport;
     const gap = this.#layout.spacing * view.scale;
-    const radius = Math.min(9, Math.max(2.2, gap * 0.3));
+    const radius = Math.min(9, Math.max(2, gap * 0.3));
     const visible = this.#layout.points.filter((point) => view.holds(point));
     const byState = Object.groupBy(visible, (point) => point.node.state);
     const trace = (points, outline, size) => points.map((point) => outline(...view.toScreen(point), size)).join("");
@@ -105,59 +106,40 @@ export class NetworkMap {
         ),
       }),
       Object.entries(STATES).map(([state, { outline }]) => {
-        // Trouble stays legible however far the view is zoomed out.
-        const size = state === "normal" || state === "unchecked" ? radius : Math.max(radius, 4);
-        return h(`path.mark.${state}`, { d: trace(byState[state] ?? [], outline, size) });
+        const isCalm = state === "normal" || state === "unchecked";
+        // However far the view is zoomed out, a lone fault stands out from the crowd.
+        const size = isCalm || state === "event" ? radius : Math.max(radius, 4);
+        const look = isCalm && radius < 3 ? ".dense" : "";
+        return h(`path.mark.${state}${look}`, { d: trace(byState[state] ?? [], outline, size) });
       }),
-      h("g.names", {}, gap > 44 && visible.length <= MOST_NAMES && this.#names(visible, radius, gap)),
-      h(
-        "g.headings",
-        {},
-        this.#layout.headings.map((heading) => this.#text(heading, heading.text, -radius, -radius - 9)),
-      ),
-      h(
-        "g.captions",
-        {},
-        this.#events.map((event) => this.#caption(event, reach)),
-      ),
+      this.#labels(gap > 44 && visible.length <= MOST_NAMES ? visible : [], radius, gap, reach),
       h("path.chosen"),
     );
     this.#choose(this.#chosen);
   }
 
-  #text(point, text, right, down) {
-    const [x, y] = this.#viewport.toScreen(point);
-    return h("text", { x: x + right, y: y + down }, text);
-  }
-
-  // Names of nodes in trouble go first, and a name that would cover another is left out.
-  #names(points, radius, gap) {
-    const taken = [];
-    const letters = Math.floor(gap / 6.5);
-    const calmLast = points.toSorted((a, b) => (a.node.state === "normal") - (b.node.state === "normal"));
-    return calmLast.map((point) => {
-      const [x, y] = this.#viewport.toScreen(point);
-      const whole = nodeName(point.node);
-      const name = whole.length > letters ? `${whole.slice(0, letters - 1)}…` : whole;
-      const half = name.length * 3.2;
-      if (taken.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 14)) return null;
-      taken.push({ x, y, half });
-      return this.#text(point, name, 0, radius * 1.9 + 11);
+  // Captions of events go first, the largest foremost; then headings, then names of nodes in trouble.
+  #labels(points, radius, gap, reach) {
+    const view = this.#viewport;
+    const labels = new Labels(view.width, view.height);
+    const largestFirst = this.#events
+      .filter((event) => event.title && event.points.length)
+      .sort((a, b) => b.points.length - a.points.length);
+    const captions = largestFirst.map(({ id, title, points }) => {
+      const { left, right, top } = boundsOf(points);
+      const [x, y] = view.toScreen({ x: (left + right) / 2, y: top });
+      return labels.caption(title, incidentLink(id), x, y, reach);
     });
-  }
-
-  #caption({ points, title: text }, reach) {
-    if (!points.length || !text) return null;
-    const { left, right, top } = boundsOf(points);
-    const [x, y] = this.#viewport.toScreen({ x: (left + right) / 2, y: top });
-    if (x < 0 || x > this.#viewport.width || y < 0) return null;
-    const half = text.length * 3.4 + 10;
-    const middle = Math.min(Math.max(x, half + 4), this.#viewport.width - half - 4);
-    const base = Math.max(y - reach, 15);
-    return [
-      h("rect", { x: middle - half, y: base - 11, width: 2 * half, height: 22, rx: 11 }),
-      h("text", { x: middle, y: base + 4 }, text),
-    ];
+    const headings = this.#layout.headings.map((heading) => {
+      const [x, y] = view.toScreen(heading);
+      return labels.heading(heading.text, x - radius, y - radius - 6);
+    });
+    const calmLast = points.toSorted((a, b) => (a.node.state === "normal") - (b.node.state === "normal"));
+    const names = calmLast.map((point) => {
+      const [x, y] = view.toScreen(point);
+      return labels.name(nodeName(point.node), x, y + radius * 1.9 + 11, gap);
+    });
+    return [h("g.names", {}, names), h("g.headings", {}, headings), h("g.captions", {}, captions)];
   }
 
   #grid() {
@@ -207,6 +189,13 @@ export class NetworkMap {
     const half = this.#tip.offsetWidth / 2;
     this.#tip.style.left = `${Math.min(Math.max(x - half, 4), width - 2 * half - 4)}px`;
     this.#tip.style.top = `${y < 64 ? y + 22 : y - 22 - this.#tip.offsetHeight}px`;
+  }
+
+  #click(event) {
+    // While the pointer is captured for dragging, the event's target is the whole drawing.
+    const link = document.elementFromPoint(event.clientX, event.clientY)?.dataset.link;
+    if (link) location.hash = link;
+    else this.#open(this.#pointAt(event));
   }
 
   #open(point) {

@@ -15,7 +15,7 @@ export function heading(title, subtitle, ...actions) {
 }
 
 export function empty(title, text, ...children) {
-  return h("div.empty", {}, h("h3", {}, title), h("p", {}, text), children);
+  return h("div.empty", {}, h("h2", {}, title), h("p", {}, text), children);
 }
 
 export function when(time) {

@@ -5,7 +5,8 @@ import { incidentLink, lasted, moment } from "../core/words.js";
 import { glyph } from "./states.js";
 
 const LANES = { event: "Events", error: "Errors", suspect: "Suspect" };
-const MOST_ROWS = 4;
+// A lane with more rows than this has thin bars, without titles.
+const MOST_TITLED_ROWS = 4;
 const NARROWEST_PERCENT = 0.8;
 const DAY = 86_400;
 const TICK_SECONDS = [
@@ -59,7 +60,7 @@ export function timeline(incidents, latest) {
         return [
           h("span.lane-name", { "data-key": `${label} name` }, glyph(label), name),
           h(
-            "div.lane",
+            rowEnds.length > MOST_TITLED_ROWS ? "div.lane.crowded" : "div.lane",
             { "data-key": label, style: `--rows: ${Math.max(rowEnds.length, 1)}` },
             h("div", {}, rules()),
             bars,
@@ -74,13 +75,13 @@ export function timeline(incidents, latest) {
   );
 }
 
-// A bar takes the first row that is free; when none is, the row that it overlaps least.
+// A bar takes the first row that is free.
 function bar({ incident, start, end }, along, rowEnds) {
   const left = Math.min(along(start), 100 - NARROWEST_PERCENT);
   const width = Math.max(along(end) - left, NARROWEST_PERCENT);
   let row = rowEnds.findIndex((rowEnd) => rowEnd + 0.2 < left);
-  if (row < 0) row = rowEnds.length < MOST_ROWS ? rowEnds.length : rowEnds.indexOf(Math.min(...rowEnds));
-  rowEnds[row] = Math.max(rowEnds[row] ?? 0, left + width);
+  if (row < 0) row = rowEnds.length;
+  rowEnds[row] = left + width;
   const description = `${incident.title}, from ${moment(incident.start)}, ${lasted(incident)}`;
   return h(
     `a.span.${incident.label}.${incident.open ? "open" : "closed"}`,
