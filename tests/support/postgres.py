@@ -43,7 +43,8 @@ class Postgres:
 
     def start(self):
         command = [self.programs / "postgres", "-D", self.folder, "-p", str(self.port), "-h", "127.0.0.1", "-k", ""]
-        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self._as_user)
+        # Only the machine's crash would show the difference.
+        self.process = subprocess.Popen([*command, "-c", "fsync=off"], stderr=subprocess.DEVNULL, **self._as_user)
         ready = [self.programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port)]
         wait_for(lambda: subprocess.run(ready, check=False).returncode == 0, "PostgreSQL")
         return self

@@ -2,18 +2,28 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from motejury_sink.alerts.planning import enrol, has_plans, plan_alerts
-from motejury_sink.alerts.targets import TIMEOUT_SECONDS, Alert, DeliveryError, Target
+from motejury_sink.alerts.targets import Alert, DeliveryError, Target
 from motejury_sink.jobs import Complaints, log, repeat
 from motejury_sink.service import Sink
-from motejury_sink.store.database import Reader, to_json
+from motejury_sink.store.database import Reader, Writer, to_json
 
 POLL_SECONDS = 0.5
-# While one sink delivers an alert the others leave it alone, for this long at most.
-LEASE_SECONDS = 2 * TIMEOUT_SECONDS + 5
+# While one sink delivers an alert the others leave it alone. If it dies, its lease soon runs out.
+LEASE_SECONDS = 5
 LONGEST_WAIT = 600
 GIVE_UP_SECONDS = 7 * 86400
+
+
+def _postpone(writer: Writer, alert: Alert, seconds: float) -> None:
+    sql = "UPDATE alerts SET due = ?, body = ? WHERE revision = ?"
+    writer.execute(sql, time.time() + seconds, to_json(alert), alert.revision)
+
+
+def _remove(writer: Writer, alert: Alert) -> None:
+    writer.execute("DELETE FROM alerts WHERE revision = ?", alert.revision)
 
 
 class Alerter:
@@ -47,13 +57,18 @@ class Alerter:
         if alert is None:
             return False
         try:
-            self._target.deliver(alert)
+            with ThreadPoolExecutor(1) as thread:
+                delivery = thread.submit(self._target.deliver, alert)
+                while wait([delivery], LEASE_SECONDS / 3).not_done:
+                    with self._sink.database.write() as writer:
+                        _postpone(writer, alert, LEASE_SECONDS)
+                delivery.result()
         except DeliveryError as error:
             self._note_failure(alert, error)
             return False
         self._sink.counts["alerts"] += 1
         with self._sink.database.write() as writer:
-            writer.execute("DELETE FROM alerts WHERE revision = ?", alert.revision)
+            _remove(writer, alert)
         return True
 
     def _due(self, reader: Reader) -> Alert | None:
@@ -68,31 +83,19 @@ class Alerter:
                 return None
         with self._sink.database.write() as writer:
             if alert := self._due(writer):
-                writer.execute(
-                    "UPDATE alerts SET due = ? WHERE revision = ?", time.time() + LEASE_SECONDS, alert.revision
-                )
+                _postpone(writer, alert, LEASE_SECONDS)
         return alert
 
     def _note_failure(self, alert: Alert, error: DeliveryError) -> None:
         self._sink.counts["alert_failures"] += 1
-        name, now = self._target.name, time.time()
+        name = self._target.name
         alert.attempts += 1
         with self._sink.database.write() as writer:
-            writer.execute("DELETE FROM alerts WHERE revision = ?", alert.revision)
-            if now - alert.made > GIVE_UP_SECONDS:
+            if time.time() - alert.made > GIVE_UP_SECONDS:
+                _remove(writer, alert)
                 log.warning("gave up on alert %s to %s after a week: %s", alert.id, name, error)
                 return
-            writer.insert(
-                "alerts",
-                [
-                    (
-                        alert.revision,
-                        self._target.key,
-                        now + min(2.0 ** min(alert.attempts - 1, 20), LONGEST_WAIT),
-                        to_json(alert),
-                    )
-                ],
-            )
+            _postpone(writer, alert, min(2 ** (alert.attempts - 1), LONGEST_WAIT))
         self._is_gone = error.is_final
         plan = "it gets no more until the sink is restarted" if error.is_final else "will keep trying"
         self._complaints.make(str(error), f"cannot deliver an alert to {name}: {error}; {plan}")

@@ -3,6 +3,7 @@
 import base64
 import hmac
 import logging
+import re
 import time
 from hashlib import blake2b
 from typing import Protocol
@@ -15,6 +16,7 @@ from motejury_sink.settings import Settings
 
 TIMEOUT_SECONDS = 15
 SHORTEST_KEY = 16
+_MARKUP = re.compile(r"[<>&*`\[\]@|~\\]")
 
 
 class Alert(msgspec.Struct):
@@ -117,8 +119,9 @@ class Notification:
 
     def deliver(self, alert: Alert) -> None:
         notify_type = "success" if alert.is_closing else "warning"
-        # Said to be text, names are escaped for the services that take HTML or Markdown.
-        if not self._apprise.notify(alert.text, alert.title, notify_type, body_format="text"):
+        # Apprise escapes a text body for the services that take markup, but not the title, and honours @everyone.
+        title, body = _MARKUP.sub("·", alert.title), alert.text.replace("@", "@\N{ZERO WIDTH SPACE}")
+        if not self._apprise.notify(body, title, notify_type, body_format="text"):
             raise DeliveryError("the service did not take it")
 
 

@@ -3,7 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from statistics import median
+from heapq import nsmallest
+from itertools import product
+from statistics import fmean, median
 
 import msgspec
 
@@ -13,6 +15,10 @@ from motejury_sink.store.nodes import Node
 NEAREST = 8
 # In distances to the nearest node. Without it, two small sites a country apart would be neighbours.
 FURTHEST = 3.0
+NEAREST_CLUSTERS = 3
+# Between the centres of two clusters, in the sum of their radii.
+FURTHEST_CLUSTER = 5.0
+FACING = 4
 
 
 class Neighbourhood(msgspec.Struct):
@@ -32,25 +38,74 @@ class Neighbourhood(msgspec.Struct):
 
 
 def survey(nodes: Iterable[Node], revision: int) -> Neighbourhood:
-    """Two nodes of one group are near if each is among the other's nearest."""
+    """Only nodes of one group can be near."""
     found = Neighbourhood(revision)
-    indexes: defaultdict[tuple[str | None, bool], SiteIndex] = defaultdict(SiteIndex)
+    groups: defaultdict[tuple[str | None, bool], dict[str, Point]] = defaultdict(dict)
     for node in sorted(nodes, key=lambda node: node.node):
         if point := point_of(node.place):
             x, y, z = (min(max(length, -1e100), 1e100) for length in point)
-            found.points[node.node] = x, y, z
-            indexes[node.group, node.x is None].add(Site(node.node, (x, y, z)))
-    for index in indexes.values():
-        distances = {
-            name: {other: math.dist(found.points[name], found.points[other]) for other in index.nearest(site, NEAREST)}
-            for name, site in index.sites.items()
-        }
-        spacing = {name: min(filter(None, others.values()), default=0.0) for name, others in distances.items()}
-        usual = median(spacing.values())
-        for name, others in distances.items():
-            found.nearby[name] = sorted(
-                other
-                for other, distance in others.items()
-                if name in distances[other] and distance <= FURTHEST * max(usual, min(spacing[name], spacing[other]))
-            )
+            found.points[node.node] = groups[node.group, node.x is None][node.node] = x, y, z
+    for points in groups.values():
+        nearby = _mutually_nearest(points)
+        _bridge_clusters(points, nearby)
+        found.nearby |= {name: sorted(others) for name, others in nearby.items()}
     return found
+
+
+def _nearest(points: dict[str, Point], count: int) -> dict[str, dict[str, float]]:
+    """Each point's nearest, with their distances."""
+    index = SiteIndex()
+    for name, point in points.items():
+        index.add(Site(name, point))
+    return {
+        name: {other: math.dist(points[name], points[other]) for other in index.nearest(site, count)}
+        for name, site in index.sites.items()
+    }
+
+
+def _mutually_nearest(points: dict[str, Point]) -> dict[str, set[str]]:
+    distances = _nearest(points, NEAREST)
+    spacing = {name: min(filter(None, others.values()), default=0.0) for name, others in distances.items()}
+    usual = median(spacing.values())
+    return {
+        name: {
+            other
+            for other, distance in others.items()
+            if name in distances[other] and distance <= FURTHEST * max(usual, min(spacing[name], spacing[other]))
+        }
+        for name, others in distances.items()
+    }
+
+
+def _bridge_clusters(points: dict[str, Point], nearby: dict[str, set[str]]) -> None:
+    """Where clusters lie close for their size, their facing nodes are near: one front passes over both."""
+    clusters = _clusters(nearby)
+    centres, radii = {}, {}
+    for name, members in clusters.items():
+        x, y, z = (fmean(points[member][axis] for member in members) for axis in range(3))
+        centres[name] = x, y, z
+        radii[name] = max(math.dist(centres[name], points[member]) for member in members)
+
+    def facing(cluster: str, other: str) -> list[str]:
+        return nsmallest(FACING, clusters[cluster], key=lambda member: math.dist(points[member], centres[other]))
+
+    for name, others in _nearest(centres, NEAREST_CLUSTERS).items():
+        for other, distance in others.items():
+            if distance <= FURTHEST_CLUSTER * (radii[name] + radii[other]):
+                for one, another in product(facing(name, other), facing(other, name)):
+                    nearby[one].add(another)
+                    nearby[another].add(one)
+
+
+def _clusters(nearby: dict[str, set[str]]) -> dict[str, list[str]]:
+    """Connected nodes, under the name of their first."""
+    clusters = {}
+    seen = set()
+    for first in nearby:
+        if first not in seen:
+            seen.add(first)
+            members = clusters[first] = [first]
+            for member in members:
+                members += sorted(nearby[member] - seen)
+                seen |= nearby[member]
+    return clusters

@@ -15,7 +15,7 @@ def note_report(node: Node, reports: list[Report], gateway: str) -> None:
     channel.label, channel.kind, channel.reason = latest.label, latest.kind, latest.reason
     channel.reported = latest.time
     if latest.label in ("normal", "unchecked"):
-        channel.incident, channel.incident_since, channel.excused = None, None, False
+        channel.release()
     for report in reports:
         if report.value is not None:
             node.see(report.channel, report.time, report.time, report.value, report.estimate, gateway)
@@ -45,6 +45,8 @@ def note_open_spans(nodes: NodeChanges, spans: Iterable[Span], incidents: Mappin
             channel = nodes[span.node].channel(span.channel)
             channel.incident, channel.incident_since = span.incident, span.start
             channel.excused = span.revised or incidents[span.incident].status == "dismissed"
+        elif span.cut:
+            nodes[span.node].channel(span.channel).release()
 
 
 def _is_fault(span: Span) -> bool:

@@ -40,6 +40,10 @@ class Channel(msgspec.Struct, array_like=True, gc=False):
     def since(self) -> float | None:
         return self.reported if self.incident_since is None else self.incident_since
 
+    def release(self) -> None:
+        """It is no longer part of an open incident."""
+        self.incident, self.incident_since, self.excused = None, None, False
+
 
 class Node(msgspec.Struct, array_like=True, gc=False):
     """`edited` names the fields that an operator has set, which a gateway's own file no longer changes.
@@ -111,7 +115,7 @@ class Node(msgspec.Struct, array_like=True, gc=False):
     def derive(self) -> None:
         self.state, self.kind, self.since, self.urgency = "unchecked", "", None, 0
         worst = (0, 0)
-        for channel in self.channels.values():
+        for _, channel in sorted(self.channels.items()):
             is_broken = channel.label == "error" and not channel.excused and channel.kind != "spike"
             rank = STATES.index(channel.label), _URGENCY.get(channel.kind, LASTING_FAULT) if is_broken else 0
             if rank > worst:

@@ -105,7 +105,7 @@ def _merge(digests: list[Digest], reports: list[Report]) -> list[Point]:
         return "normal" if index < 0 or reports[index].kind == "silent" else reports[index].label
 
     points = {}
-    for report in reports:
+    for report in reversed(reports):
         for sample in report.samples:
             estimate = sample.value if sample.estimate is None else sample.estimate
             points[sample.time] = Point(
