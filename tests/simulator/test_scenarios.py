@@ -23,7 +23,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("name", named_scenarios())
 def test_every_named_scenario_has_faults_and_events(name):
-    recording = build_recording(load_scenario(name, {"layout.nodes": 25, "world.steps": 900}))
+    recording = build_recording(load_scenario(name, {"layout.nodes": 25} if name == "large" else {}))
     assert {Truth.ERROR, Truth.EVENT} <= set(np.unique(recording.truth))
 
 

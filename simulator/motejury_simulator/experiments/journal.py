@@ -21,7 +21,9 @@ _LINE = msgspec.json.Decoder(tuple[str, Outcome])
 def run_key(scenario: Scenario, detector: str) -> str:
     """Changes with anything that could change the outcome: settings, input files, and code."""
     files = scenario.files + ([Path(inspect.getfile(find_factory(detector)))] if is_import_path(detector) else [])
-    stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    stamps = [
+        (file.stat().st_size, file.stat().st_mtime_ns) for path in files for file in [path, *sorted(path.glob("*"))]
+    ]
     settings = scenario.model_dump_json(exclude_unset=True, exclude={"description"})
     return blake2b(repr((settings, detector, stamps, _code_digest())).encode(), digest_size=16).hexdigest()
 

@@ -19,6 +19,12 @@ def is_import_path(name: str) -> bool:
     return ":" in name
 
 
+def anchored(name: str) -> str:
+    """The same detector, for a worker that runs in another folder."""
+    module_name, _, class_name = name.rpartition(":")
+    return f"{Path(module_name).absolute()}:{class_name}" if module_name.endswith(".py") else name
+
+
 @functools.cache
 def find_factory(path: str) -> Any:
     """The class that `package.module:Class` or `folder/file.py:Class` names."""

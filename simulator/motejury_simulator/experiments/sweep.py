@@ -8,6 +8,7 @@ from pathlib import Path
 from motejury_node.errors import UserError
 from motejury_simulator.experiments.contenders import DEFAULT_DETECTORS, check_detector
 from motejury_simulator.experiments.journal import Journal, run_key
+from motejury_simulator.experiments.own_detector import anchored
 from motejury_simulator.experiments.results import Group, Results
 from motejury_simulator.experiments.workers import run_all
 from motejury_simulator.reports.experiment import write_experiment_report
@@ -49,7 +50,7 @@ def run_experiment(
     cells = [(point, name, seeded) for point, seeded in zip(points, variants, strict=True) for name in detectors]
     keys = [[run_key(variant, name) for variant in seeded] for _, name, seeded in cells]
     tasks = {
-        key: (variant, name)
+        key: (variant, anchored(name))
         for (_, name, seeded), cell_keys in zip(cells, keys, strict=True)
         for key, variant in zip(cell_keys, seeded, strict=True)
     }

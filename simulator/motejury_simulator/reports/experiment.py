@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -188,24 +187,28 @@ def _energy_map(network: NetworkMap) -> Chart:
     return map_chart([routes, nodes, sink])
 
 
-def _settings(scenario: Scenario, swept: list[str]) -> dict[str, dict[str, Any]]:
+def _settings(scenario: Scenario, swept: list[str]) -> dict[str, dict[str, str]]:
     """Those that bear on the runs, defaults included."""
     unused = {"description", "seed"}
     if scenario.recording:
         used = scenario.model_fields_set | {key.partition(".")[0] for key in swept}
         unused |= {"world"} | ({"layout", "faults", "events", "radio"} - used)
-    sections = scenario.model_dump(mode="json", exclude=unused, exclude_none=True)
+    sections = scenario.model_dump(exclude=unused, exclude_none=True)
     if scenario.layout.file:
-        sections["layout"] = {"file": str(scenario.layout.file)}
+        sections["layout"] = {"file": scenario.layout.file}
+
+    def shown(value: object) -> str:
+        if isinstance(value, dict):
+            return f"{value['shape']} on {value['node']} from step {value['start']}"
+        if isinstance(value, tuple):
+            return ", ".join(map(shown, value))
+        return value.name if isinstance(value, Path) else setting_text(value)
+
     return {
         section: {
-            key: "(swept)"
-            if f"{section}.{key}" in swept
-            else ", ".join(map(str, value))
-            if type(value) is list
-            else value
-            for key, value in settings.items()
-            if value != []
+            key: "(swept)" if f"{section}.{key}" in swept else shown(value)
+            for key, value in values.items()
+            if value != ()
         }
-        for section, settings in sections.items()
+        for section, values in sections.items()
     }

@@ -12,7 +12,7 @@ Chart = dict[str, Any]
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 LABEL_COLOURS = {"error": "#d55e00", "event": "#0072b2", "suspect": "#e69f00", "normal": "#8b96a3"}
-_MOST_NAMED_ON_MAP = 64
+_CROWD, _NAMED_IN_A_CROWD = 36, 8
 
 
 def render(template: str, **content: object) -> bytes:
@@ -61,15 +61,16 @@ def chart(traces: list[Chart], height: int = 260, **layout: Any) -> Chart:
 
 
 def node_markers(
-    nodes: list[str], x: list[float], y: list[float], notes: list[str], values: list[float], unit: str, **scale: Any
+    nodes: list[str], x: list[float], y: list[float], notes: list[str], values: list[float], unit: str
 ) -> Chart:
     """A map's nodes, coloured by `values`."""
-    is_named = len(nodes) <= _MOST_NAMED_ON_MAP
+    highest = sorted(range(len(nodes)), key=values.__getitem__)[-_NAMED_IN_A_CROWD:]
+    named = range(len(nodes)) if len(nodes) <= _CROWD else {at for at in highest if values[at]}
     return {
         "x": x,
         "y": y,
-        "mode": "markers+text" if is_named else "markers",
-        "text": [literal(node) for node in nodes] if is_named else None,
+        "mode": "markers+text",
+        "text": [literal(node) if at in named else "" for at, node in enumerate(nodes)],
         "textposition": "top center",
         "textfont": {"size": 10},
         "hovertext": [f"{literal(node)}<br>{note}" for node, note in zip(nodes, notes, strict=True)],
@@ -82,7 +83,6 @@ def node_markers(
             "cmax": max(values) or 1,
             "line": {"width": 0.5 if len(nodes) < 2000 else 0, "color": "#66717d"},
             "colorbar": {"title": {"text": unit, "side": "right"}, "thickness": 10, "outlinewidth": 0},
-            **scale,
         },
     }
 

@@ -25,6 +25,7 @@ SLICES = 720
 _ERROR, _EVENT, _SUSPECT = map(LABELS.index, (ERROR, EVENT, SUSPECT))
 _ESTIMATE = len(LABELS)
 _TIME_AXIS = {"type": "date"}
+_LANE_MARGIN = {"l": 130, "r": 12, "t": 8, "b": 32}
 
 Counts = NDArray[np.int64]
 
@@ -114,7 +115,14 @@ def _timeline(slices: Slices) -> Chart:
         }
         for label in FLAGGED
     ]
-    return chart(traces, 220, xaxis=_TIME_AXIS, yaxis={"title": {"text": "values flagged"}}, hovermode="x unified")
+    return chart(
+        traces,
+        220,
+        xaxis=_TIME_AXIS,
+        yaxis={"title": {"text": "values flagged"}},
+        hovermode="x unified",
+        margin=_LANE_MARGIN,
+    )
 
 
 def _lanes(slices: Slices, names: list[str]) -> Chart:
@@ -138,7 +146,9 @@ def _lanes(slices: Slices, names: list[str]) -> Chart:
         "hoverinfo": "x+y",
     }
     y_axis = {"type": "category", "autorange": "reversed", "showgrid": False, "dtick": 1}
-    return chart([heatmap], 60 + 16 * len(names), xaxis=_TIME_AXIS | {"showgrid": False}, yaxis=y_axis)
+    return chart(
+        [heatmap], 60 + 16 * len(names), xaxis=_TIME_AXIS | {"showgrid": False}, yaxis=y_axis, margin=_LANE_MARGIN
+    )
 
 
 def _series_plot(slices: Slices, row: int) -> Chart:
@@ -155,7 +165,12 @@ def _series_plot(slices: Slices, row: int) -> Chart:
         return {"name": name, "x": when.tolist(), "y": shown, "mode": "markers", **look}
 
     sound = extremes(*map(LABELS.index, (NORMAL, UNCHECKED, EVENT, SUSPECT)))
-    traces = [trace("value", *sound, mode="lines", line={"color": LABEL_COLOURS[NORMAL], "width": 1})]
+    line = trace("value", *sound, mode="lines", line={"color": LABEL_COLOURS[NORMAL], "width": 1})
+    pauses = np.diff(sound[0])
+    for gap in np.flatnonzero(pauses > 5 * np.median(pauses[pauses > 0]))[::-1] if pauses.any() else ():
+        line["x"].insert(gap + 1, line["x"][gap])
+        line["y"].insert(gap + 1, None)
+    traces = [line]
     traces.append(trace("estimate", *extremes(_ESTIMATE), marker={"color": "#009e73", "size": 3}))
     for label in reversed(FLAGGED):
         traces.append(trace(label, *extremes(LABELS.index(label)), marker={"color": LABEL_COLOURS[label], "size": 4}))

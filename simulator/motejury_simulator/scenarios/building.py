@@ -1,5 +1,6 @@
 """From a scenario to readings with their truth."""
 
+import contextlib
 from enum import IntEnum
 
 import numpy as np
@@ -80,7 +81,11 @@ def plant_trouble(recording: Recording, scenario: Scenario, lap: int = 0) -> Non
     for at, fault in enumerate(faults.planted):
         node, length = _locate(recording, fault)
         channel = _index(recording.channels, fault.channel or recording.channels[0], "channel")
-        plant_fault(recording, fault.shape, node, fault.start, length, channel=channel, size=fault.size, seed=seed + at)
+        # In a later lap the fault may land on a gap, which must not stop live traffic.
+        with contextlib.suppress(*[UserError] if lap else []):
+            plant_fault(
+                recording, fault.shape, node, fault.start, length, channel=channel, size=fault.size, seed=seed + at
+            )
     if not scenario.recording or faults.model_fields_set - {"planted"}:
         plant_faults(recording, seed, rate=faults.rate, share=faults.share, shapes=faults.shapes)
 

@@ -23,6 +23,8 @@ def _one_of(*choices: str) -> AfterValidator:
 # A list of one can be written as a bare word, which is how it comes from the command line.
 _LIST_OF_WORDS = BeforeValidator(lambda words: [words] if isinstance(words, str) else words)
 
+# Workers may run in another folder.
+File = Annotated[Path, AfterValidator(Path.absolute)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e7)]
 
@@ -35,7 +37,7 @@ class Layout(Section):
     kind: Annotated[str, _one_of(*LAYOUTS)] = "grid"
     nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] = 49
     spacing: Positive = 10.0
-    file: Path | None = None
+    file: File | None = None
 
 
 class World(Section):
@@ -56,8 +58,8 @@ class World(Section):
 
 
 class RecordingFiles(Section):
-    readings: Path
-    truth: Path | None = None
+    readings: File
+    truth: File | None = None
     timezone: str | None = None
     date_order: Literal["day-first", "month-first"] | None = None
 

@@ -46,8 +46,7 @@ async def play(
         raise UserError("at this speed readings would be stamped closer than a millisecond apart: add --keep-times")
     encoder = Encoder(payload_format, _split_between_gateways(background, gateways))
     live_from = float(background.times.min()) + history * background.period
-    # Keeping a batch within one period keeps gateways in step at any speed.
-    batches = _batches(_laps(scenario, background, forever), min(_TICK_SECONDS * speed, background.period))
+    batches = _batches(_laps(scenario, background, forever), background.period, live_from, _TICK_SECONDS * speed)
     unconfirmed: list[Message] = []
     began = 0.0
     sent = 0
@@ -114,13 +113,14 @@ def _laps(scenario: Scenario, background: Recording, forever: bool) -> Iterator[
         yield recording
 
 
-def _batches(laps: Iterator[Recording], seconds: float) -> Iterator[list[Uplink]]:
-    """Readings in time order, in batches that span less than `seconds`."""
+def _batches(laps: Iterator[Recording], period: float, live_from: float, tick: float) -> Iterator[list[Uplink]]:
+    """Readings in time order, in batches of one tick. History goes a period at a time, which keeps gateways in step."""
     batch: list[Uplink] = []
     for recording in laps:
         for chunk in recording.chunks():
             for at, node, channel, value in zip(*chunk, strict=True):
                 if not batch or (at, node) != batch[-1][:2]:
+                    seconds = period if at < live_from else min(tick, period)
                     if batch and (at - batch[0].time >= seconds or len(batch) == _MOST_UPLINKS_AT_ONCE):
                         yield batch
                         batch = []
