@@ -52,7 +52,7 @@ def test_shows_an_error_and_an_event_on_a_free_port_and_stops_on_ctrl_c(tmp_path
         assert address[1] != "8000"
         wait_for(lambda: {"error", "event"} <= {item["label"] for item in items(address, "incidents")}, "incidents")
         nodes = items(address, "nodes")
-        assert len(nodes) == 25 and all(node["x"] is not None for node in nodes)
+        assert len(nodes) == 37 and all(node["x"] is not None for node in nodes)
         assert {node["gateway"] for node in nodes} == {"gw1", "gw2", "gw3"}
         assert_stops_cleanly(process, signal.SIGINT, tmp_path)
         assert not is_listening(int(address[1]))
