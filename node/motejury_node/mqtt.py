@@ -22,6 +22,7 @@ DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 MAX_UNSENT_MESSAGES = 20_000
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 15.0
 _REMINDER_SECONDS = 600
+_NO_ANSWER = "Operation timed out"
 
 MessageHandler = Callable[[str, bytes, bool], None]
 
@@ -164,8 +165,15 @@ class Client(aiomqtt.Client):
 
     def _forget_failure(self) -> None:
         """Keep asyncio from printing a traceback for a failure that nobody was waiting on."""
-        if self._disconnected.done() and not self._disconnected.cancelled():
-            self._disconnected.exception()
+        for outcome in (self._connected, self._disconnected):
+            if outcome.done() and not outcome.cancelled():
+                outcome.exception()
+
+    def _on_disconnect(self, *details: Any, **named: Any) -> None:
+        # Otherwise aiomqtt waits out its timeout for an answer from a broker that has hung up.
+        if not self._connected.done():
+            self._connected.set_exception(aiomqtt.MqttError(_NO_ANSWER))
+        super()._on_disconnect(*details, **named)
 
     def _on_socket_open(self, client: Any, userdata: Any, sock: Any) -> None:
         # aiomqtt's own socket_options skip WebSocket connections.
@@ -212,7 +220,7 @@ def _trouble(broker: Broker, error: BaseException, was_connected: bool) -> str:
         cause = f"it refuses the login of {broker.username}" if broker.username else "it wants a user name and password"
     elif "CERTIFICATE_VERIFY_FAILED" in cause:
         cause = f"its certificate is not trusted; a private CA needs ca_file ({cause})"
-    elif "Operation timed out" in cause:
+    elif cause == _NO_ANSWER:
         cause = "it does not answer; check the port, whether it wants TLS, and any client certificate"
     return f"cannot connect to the broker at {broker}: {cause}"
 

@@ -13,8 +13,14 @@ import msgspec
 import paho.mqtt.client as paho
 
 from motejury_node.agent import Agent, Config
+from motejury_node.agent.counters import Counters
+from motejury_node.agent.gateway import Gateway
+from motejury_node.agent.ledger import Ledger, Told
+from motejury_node.agent.registry import Registry
+from motejury_node.agent.state import Learned
+from motejury_node.inputs.records import Reading
 from motejury_node.wire import codec
-from motejury_node.wire.messages import Ack, Batch, Status
+from motejury_node.wire.messages import Ack, Batch, Directory, Status
 from motejury_node.wire.topics import gateway_of, topic
 from support.servers import wait_for
 
@@ -70,9 +76,9 @@ class Listener:
 
 
 @contextlib.contextmanager
-def running_agent(broker, folder, wait=True, **settings):
+def running_agent(mosquitto, folder, wait=True, **settings):
     """In a thread of this process, which starts far sooner than a process of its own."""
-    agent = Agent(Config(**{"broker": broker.url, "state": folder / "state", "name": "gw"} | settings))
+    agent = Agent(Config(**{"broker": mosquitto.url, "state": folder / "state", "name": "gw"} | settings))
     loop = asyncio.new_event_loop()
     task = loop.create_task(agent.run())
     thread = threading.Thread(target=lambda: loop.run_until_complete(asyncio.wait([task])))
@@ -117,3 +123,50 @@ def network_rows(nodes=6, steps=400, period=60.0, seed=1):
 
 def as_csv(rows, header="time,node,temperature\n"):
     return header + "".join(f"{time:.0f},{node},{value}\n" for time, node, value in rows)
+
+
+class Core:
+    """A gateway with no I/O, whose wall clock is whatever the test says."""
+
+    def __init__(self, name="gw", learned=None, told=None, now=None, **settings):
+        self.counters = Counters()
+        learned = learned or Learned()
+        registry = Registry([], Directory(""), learned.located)
+        config = Config(broker="", **settings)
+        self.gateway = Gateway(config, name, learned, registry, Ledger(told or {}), self.counters)
+        self.reports, self.digests, self.verdicts = [], [], []
+        self.now = now
+        if now is not None:
+            self.gateway.resume_live(now)
+
+    def read(self, wall, node, value, stamp=None, bridge="mqtt"):
+        self.wait_until(wall)
+        self.gateway.take([Reading(node, stamp, {"temperature": value}, bridge)], wall)
+        return self.drain()
+
+    def wait_until(self, wall, is_listening=True):
+        self.now = wall if self.now is None else self.now
+        while self.now < wall:
+            self.now = min(self.now + 20, wall)
+            self.gateway.tick(self.now, is_listening)
+        self.drain()
+
+    def drain(self):
+        out = self.gateway.drain()
+        self.reports += out.reports
+        self.digests += out.digests
+        self.verdicts += out.verdicts
+        return out
+
+    def finish(self):
+        self.gateway.finish()
+        self.drain()
+
+    def saved(self):
+        return msgspec.msgpack.decode(msgspec.msgpack.encode(self.gateway.learned()), type=Learned)
+
+    def told(self):
+        return {(r.node, r.channel): Told(r.time, r.label, r.kind) for r in self.reports}
+
+    def troubles(self, *kinds):
+        return [(report.node, report.kind) for report in self.reports if report.kind in kinds]

@@ -1,6 +1,7 @@
 """Tells a silent sensor from a bridge that is down, and from a gateway that was not listening."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -10,6 +11,8 @@ from motejury_node.wire.messages import Report
 
 _LEAST_GRACE = 10.0
 _UNKNOWN_GAP = 3600.0
+# A gateway that hears a series sends a summary of it at least every 20 readings.
+_READINGS_BETWEEN_SUMMARIES = 25
 
 
 class Pace(Struct, array_like=True, gc=False):
@@ -108,7 +111,7 @@ class Bridges:
         self.silences.setdefault(verdict.node, {})[verdict.channel] = silence
         return True
 
-    def release(self, now: float) -> list[Verdict]:
+    def release(self, now: float, heard_elsewhere: Callable[[str, str], float]) -> list[Verdict]:
         """The silences that no outage explains. Call it only while the gateway can hear."""
         offline = {name for name, bridge in self._bridges.items() if bridge.says_offline and not bridge.is_reported}
         self.silences = {node: waiting for node, waiting in self.silences.items() if waiting}
@@ -127,6 +130,9 @@ class Bridges:
             bridge = self._bridges.get(pace.bridge) or _Bridge()
             since = max(self.listening_since, bridge.back_at)
             if bridge.is_reported or bridge.says_offline or _is_excused(pace, since, now):
+                continue
+            elsewhere = max(heard_elsewhere(node, channel) for channel in waiting)
+            if elsewhere and now < elsewhere + _READINGS_BETWEEN_SUMMARIES * pace.gap:
                 continue
             noticed = min(silence.noticed for silence in waiting.values())
             if pace.bridge and members[pace.bridge] > 1 and bridge.last_heard < noticed:

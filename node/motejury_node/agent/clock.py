@@ -6,6 +6,7 @@ nodes move. A stamp from the past harms nothing. One from the future would make 
 so it is held until the readings after it show whether it is true.
 """
 
+import math
 from itertools import count
 
 from msgspec import Struct
@@ -21,7 +22,7 @@ EVIDENCE = 3
 MAX_HELD = 50_000
 _RACING = 1.2
 _PAUSE_SECONDS = 3.0
-_DAY = 86400.0
+_LONGEST_STEP = 2 * 86400.0
 
 
 class _Node(Struct, gc=False):
@@ -91,14 +92,14 @@ class NetworkClock:
     def tick(self, wall: float) -> list[Timed]:
         """A pause in the stream leaves nothing to contradict a step forward, if it is not a wild one."""
         if self._held and not self.is_live and self._own_time and wall - self._last_arrival > _PAUSE_SECONDS:
-            self._move_to(self._latest_uncontradicted(self._own_time + _DAY))
+            self._move_to(self._reach(self._own_time))
         settled, self._settled = self._settled, []
         return settled
 
     def finish(self) -> list[Timed]:
         """Settle all that is held, as no more readings will come."""
         if not self.is_live:
-            self._move_to(self._latest_uncontradicted(max(self._last_arrival, self._own_time or 0) + _DAY))
+            self._move_to(self._reach(max(self._last_arrival, self._own_time or 0)))
         for name in list(self._held):
             self._overrule(name)
         settled, self._settled = self._settled, []
@@ -185,7 +186,9 @@ class NetworkClock:
         name = reading.node
         now = min(stamp, arrival) if self._own_time is None else self._own_time
         if name in self._held and stamp < self._held[name][-1].stamp - TOLERANCE:
-            self._overrule(name)
+            self._move_to(max((each.stamp for each in self._held[name] if each.stamp <= stamp), default=None))
+            now = max(now, self._own_time or now)
+            self._overrule(name, not_before=now)
         if stamp <= now + TOLERANCE and name not in self._held:
             if stamp > now or self._own_time is None:
                 self._own_time, self._moved_on_turn = stamp, next(self._turns)
@@ -208,9 +211,13 @@ class NetworkClock:
         held.append(_Held(reading, stamp, next(self._turns), now))
         self._held_count += 1
 
-    def _latest_uncontradicted(self, limit: float) -> float | None:
-        every = [each for held in self._held.values() for each in held]
-        return max((h.stamp for h in every if h.turn > self._moved_on_turn and h.stamp <= limit), default=None)
+    def _reach(self, time: float) -> float | None:
+        """The last held stamp that follows from `time` by ordinary steps, and that nothing has contradicted."""
+        reached = None
+        for stamp in sorted(h.stamp for held in self._held.values() for h in held if h.turn > self._moved_on_turn):
+            if stamp <= max(time, reached or time) + _LONGEST_STEP:
+                reached = stamp
+        return reached
 
     def _move_to(self, time: float | None) -> None:
         """The network's own clock has reached `time`: release, in order of arrival, what is no longer ahead."""
@@ -229,10 +236,10 @@ class NetworkClock:
                 self._hold(each.reading, each.stamp, node, each.now)
                 self._held[each.reading.node][-1] = each
 
-    def _overrule(self, name: str) -> None:
+    def _overrule(self, name: str, not_before: float = -math.inf) -> None:
         for each in self._held.pop(name, ()):
             self._held_count -= 1
-            self._distrust(each.reading, each.stamp, self._nodes[name], each.now)
+            self._distrust(each.reading, each.stamp, self._nodes[name], max(each.now, not_before))
 
     def _accept(self, reading: Reading, stamp: float, node: _Node, moves_clock: bool) -> None:
         self._settled.append(Timed(reading, stamp, moves_clock))

@@ -5,14 +5,14 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta, Struct, inspect
 
 from motejury_node.detector import ChannelType, Settings
 from motejury_node.errors import UserError
-from motejury_node.inputs.sources import USUAL_TOPICS, Input, Source
+from motejury_node.inputs.sources import USUAL_TOPICS, FormatName, Input, Source
 from motejury_node.mqtt import Broker
 from motejury_node.reporting import Limit, ReportSettings
 from motejury_node.tables import ReadOptions
@@ -127,6 +127,10 @@ def load_config(file: Path | None, overrides: Mapping[str, Any] | None = None) -
         config.check()
     except (msgspec.ValidationError, UserError, RuntimeError) as error:
         cause = str(error).replace("`$.", "`").replace("`object`", "`table`")
+        if cause.endswith(".format`"):
+            cause += f"; the formats are {', '.join(get_args(FormatName))}"
+        elif cause.endswith("at `inputs`"):
+            cause += "; write each input as [[inputs]], with two brackets"
         raise UserError(f"{file}: {cause}" if file else cause) from None
     return config
 

@@ -103,7 +103,7 @@ class Gateway:
             return
         self._add_verdicts(self.detector.advance(now), now)
         if is_listening:
-            silent = self.bridges.release(now)
+            silent = self.bridges.release(now, self._overlap.last_heard)
             for verdict in silent:
                 self._clock.stop_waiting_for(verdict.node)
             self._out.verdicts += silent + self._ledger.orphans(now)

@@ -63,8 +63,10 @@ class Outbox:
         self._unsaved_directory: Directory | None = None
         self._acknowledged: set[str] = set()
         try:
-            self._database = sqlite3.connect(path)
-            self._open()
+            with contextlib.ExitStack() as failure:
+                self._database = failure.enter_context(contextlib.closing(sqlite3.connect(path)))
+                self._open()
+                failure.pop_all()
         except (sqlite3.Error, UserError) as error:
             remedy = "; if it is damaged, move it away, or rescue it with sqlite3's .recover"
             is_damage = not isinstance(error, sqlite3.OperationalError | UserError)
@@ -72,12 +74,13 @@ class Outbox:
 
     def _open(self) -> None:
         execute = self._database.execute
+        # Exclusive locking needs no shared-memory file, which a full disk could not make.
+        execute("PRAGMA locking_mode = EXCLUSIVE")
         (version,) = execute("PRAGMA user_version").fetchone()
         if version > VERSION:
             raise UserError("it was written by a newer release of motejury, and is left as it is")
-        # Exclusive locking needs no shared-memory file, which a full disk could not make.
         self._database.executescript(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
             "PRAGMA cache_size = -512; PRAGMA journal_size_limit = 4194304;"
         )
         if not version:

@@ -99,7 +99,7 @@ class VerdictTopics:
                 "estimate": {
                     "platform": "sensor",
                     "state_class": "measurement",
-                    "value_template": "{{ this.state if value_json.late else value_json.estimate }}",
+                    "value_template": "{{ '' if value_json.late else value_json.estimate }}",
                 },
                 "verdict": {"platform": "sensor", "value_template": "{{ value_json.label }}"},
                 "problem": {

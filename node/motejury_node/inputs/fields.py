@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from motejury_node.errors import UserError
+from motejury_node.inputs.records import Recent
 from motejury_node.tables.times import TimeParser
 
 MAX_NAME_BYTES = 200
@@ -148,9 +149,13 @@ class Stamps:
     def __init__(self, parser: TimeParser | None = None) -> None:
         self._parser = parser or TimeParser()
         self._last = 0.0
+        self._ambiguous: Recent[str, float] = Recent()
 
-    def read(self, value: Any, arrival: float | None = None) -> float | None:
-        """Given `arrival`, a stamp in some unknown local time counts as none."""
+    def read(self, value: Any, arrival: float | None = None, series: str = "") -> float | None:
+        """Given `arrival`, a stamp in some unknown local time counts as none.
+
+        In the hour that daylight saving repeats, times that go back, or repeat in one `series`, are the second pass.
+        """
         if value is None:
             return None
         if type(value) in (int, float) and 1e9 < value < 7e9 and not self._parser.time_format:
@@ -166,7 +171,7 @@ class Stamps:
         if parser.assumed_utc and arrival is not None and abs(time - arrival) < _ZONE_REACH:
             return None
         again = parser.second_passing.pop(time, None)
-        if again is not None and (abs(again - self._last) < abs(time - self._last) or time < self._last - 1500):
+        if again is not None and (time < self._last - 900 or (series and self._ambiguous.repeats(series, time))):
             time = again
         self._last = time
         return time

@@ -86,13 +86,14 @@ class PlainLines:
         roles, width = self._roles, len(self._header)
         if any(cells[width:]) or any(self._header[len(cells) :]):
             raise UserError(f"the line has {len(cells)} cells where the header has {width}")
-        time = self._stamps.read(" ".join(cells[index] for index in roles.time)) if roles.time else None
         node = name_of(self._node if roles.node is None else cells[roles.node], "the node")
         if roles.channel is None or roles.value is None:
             values = self._wide_values(cells)
         else:
             channel = name_of(cells[roles.channel], "the channel")
             values = {channel: self._numbers.parse(cells[roles.value])} if self._is_wanted(channel) else {}
+        stamp = " ".join(cells[index] for index in roles.time) if roles.time else None
+        time = self._stamps.read(stamp, series=node if roles.channel is None else f"{node} {cells[roles.channel]}")
         return Reading(node, time, {channel: value for channel, value in values.items() if math.isfinite(value)})
 
     def _wide_values(self, cells: list[str]) -> dict[str, float]:
