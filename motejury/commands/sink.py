@@ -1,7 +1,6 @@
 """`motejury sink`."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,7 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
     import asyncio
     import logging
 
-    database = arguments.db or _secret("MOTEJURY_DB") or "motejury.db"
+    from motejury_node.mqtt import secret
+
+    given = secret("MOTEJURY_DB") if arguments.db is None else arguments.db
+    if given == "":
+        raise UserError("the database's path or address is empty")
+    database = given or "motejury.db"
     if arguments.backup:
         from motejury_sink.store.upkeep import back_up
 
@@ -73,6 +77,7 @@ async def _serve(settings: "Settings") -> None:
 
 
 def _settings(arguments: argparse.Namespace, database: str) -> "Settings":
+    from motejury_node.mqtt import secret
     from motejury_sink.settings import Settings
 
     same = (
@@ -89,36 +94,24 @@ def _settings(arguments: argparse.Namespace, database: str) -> "Settings":
     )
     return Settings(
         db=database,
-        read_token=_secret("MOTEJURY_READ_TOKEN"),
-        write_token=_secret("MOTEJURY_WRITE_TOKEN"),
+        read_token=secret("MOTEJURY_READ_TOKEN"),
+        write_token=secret("MOTEJURY_WRITE_TOKEN"),
         gateways=tuple(arguments.gateway),
         broker_passwords=_passwords(arguments.broker_passwords) if arguments.broker_passwords else {},
-        webhooks=(*arguments.webhook, *(_secret("MOTEJURY_WEBHOOKS") or "").split()),
-        webhook_secret=_secret("MOTEJURY_WEBHOOK_SECRET"),
-        notify=(*arguments.notify, *(_secret("MOTEJURY_NOTIFY") or "").split()),
+        webhooks=(*arguments.webhook, *(secret("MOTEJURY_WEBHOOKS") or "").split()),
+        webhook_secret=secret("MOTEJURY_WEBHOOK_SECRET"),
+        notify=(*arguments.notify, *(secret("MOTEJURY_NOTIFY") or "").split()),
         **{name: getattr(arguments, name) for name in same},
     )
 
 
-def _text_of(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-        raise UserError(f"cannot read {path}: {cause}") from None
-
-
-def _secret(name: str) -> str | None:
-    if os.environ.get(name) or not (file := os.environ.get(f"{name}_FILE")):
-        return os.environ.get(name, "").strip() or None
-    if secret := _text_of(Path(file)).strip():
-        return secret
-    raise UserError(f"{file}, which {name}_FILE names, is empty")
-
-
 def _passwords(path: Path) -> dict[str, str]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text") from None
     passwords = {}
-    for number, line in enumerate(_text_of(path).splitlines(), 1):
+    for number, line in enumerate(lines, 1):
         name, _, password = (part.strip() for part in line.partition(":"))
         if line.strip() and not name.startswith("#"):
             if not name or not password or name in passwords:

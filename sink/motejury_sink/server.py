@@ -1,6 +1,7 @@
 """A running sink: the web server, the MQTT link and the background jobs, in one event loop."""
 
 import asyncio
+import gc
 import os
 import socket
 import sys
@@ -21,8 +22,6 @@ from motejury_sink.service import Sink
 from motejury_sink.settings import Settings
 from motejury_sink.store.upkeep import forget_old
 
-# Python's default of 5 ms would be added to a request each time that it waits for the thread that stores.
-SWITCH_SECONDS = 0.0003
 SILENCE_CHECK_SECONDS = 5
 RETENTION_SECONDS = 3600
 SHUTDOWN_SECONDS = 3
@@ -40,6 +39,20 @@ class _WebServer(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """Signals belong to whoever runs the sink."""
         yield
+
+
+@contextmanager
+def tuned_interpreter() -> Iterator[None]:
+    interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
+    # The default of 5 ms would be added to a request each time that it waits for the thread that stores.
+    sys.setswitchinterval(0.0003)
+    # A batch makes many objects and no cycles: looking for them after every 700 takes a quarter of the time.
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+        gc.set_threshold(*thresholds)
 
 
 def _listen(host: str, port: int, option: str) -> socket.socket:
@@ -102,8 +115,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         broker = await _broker_for(settings, stack)
         sink = Sink(settings)
         stack.callback(sink.close)
-        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
-        sys.setswitchinterval(SWITCH_SECONDS)
+        stack.enter_context(tuned_interpreter())
         # Before anything is stored, so that a new target hears of every incident from now on.
         alerters = [Alerter(sink, target) for target in targets]
         link = Link(sink, broker)

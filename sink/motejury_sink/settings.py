@@ -48,12 +48,17 @@ class Settings:
             raise UserError("--keep-days should be above 0")
 
     def _check_access(self) -> None:
-        tokens = [token for token in (self.read_token, self.write_token) if token]
+        tokens = [token for token in (self.read_token, self.write_token) if token is not None]
         if len(tokens) < 2 and (tokens or not is_loopback(self.host) or self.public_url):
             why = "one token needs the other" if tokens else f"others can reach {self.public_url or self.host}"
             raise UserError(f"{why}: set both MOTEJURY_READ_TOKEN and MOTEJURY_WRITE_TOKEN")
-        if any(len(token) < SHORTEST_TOKEN or not token.isascii() or not token.isprintable() for token in tokens):
-            raise UserError(f"a token needs at least {SHORTEST_TOKEN} ASCII characters: try `openssl rand -hex 24`")
+        if any(
+            len(token) < SHORTEST_TOKEN or not token.isascii() or not token.isprintable() or " " in token
+            for token in tokens
+        ):
+            raise UserError(
+                f"a token needs at least {SHORTEST_TOKEN} characters, ASCII without spaces: try `openssl rand -hex 24`"
+            )
         if tokens and self.read_token == self.write_token:
             raise UserError("the read token and the write token must differ")
 

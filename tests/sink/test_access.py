@@ -89,7 +89,7 @@ def test_json_that_is_deep_or_badly_encoded_is_refused(client):
         ("", {"MOTEJURY_WRITE_TOKEN": WRITE}, "one token needs the other"),
         ("", TOKENS | {"MOTEJURY_READ_TOKEN": "short"}, "at least 16"),
         ("", TOKENS | {"MOTEJURY_READ_TOKEN": WRITE}, "must differ"),
-        ("", {"MOTEJURY_READ_TOKEN_FILE": "missing"}, "cannot read missing: No such file"),
+        ("", {"MOTEJURY_READ_TOKEN_FILE": "missing"}, "missing: No such file"),
         ("--host 0.0.0.0", TOKENS, "give --broker-passwords"),
         ("--broker-passwords notes.txt", {}, "notes.txt, line 2: write name:password"),
         ("--share sinks", {}, "embedded broker has neither"),

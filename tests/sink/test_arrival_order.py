@@ -82,8 +82,8 @@ def check(seed, address, folder):
         retire(sink, "n1", seed % 2 == 0)
         assert outcome(sink) == expected
         with sink.database.read() as reader:
-            sql = "SELECT id FROM incidents UNION ALL SELECT merges.id FROM merges JOIN incidents ON incidents.id = survivor"
-            leading_somewhere = reader.rows(sql)
+            merged = "SELECT merges.id FROM merges JOIN incidents ON incidents.id = survivor"
+            leading_somewhere = reader.rows(f"SELECT id FROM incidents UNION ALL {merged}")
         assert len(leading_somewhere) == len(set(leading_somewhere))
         assert given_out <= set(leading_somewhere)
 

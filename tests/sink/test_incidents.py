@@ -93,8 +93,14 @@ def test_other_gateways_show_that_an_error_was_the_edge_of_an_event(sink, client
 
 @pytest.mark.parametrize(
     ("first", "last", "kind", "value"),
-    [(100, 130, "offset", 16), (100, 130, "offset", 60), (100, 400, "offset", 23), (100, 130, "stuck", 23)],
-    ids=["the other way", "far larger", "outlasts it", "frozen"],
+    [
+        (100, 130, "offset", 16),
+        (100, 130, "offset", 60),
+        (100, 400, "offset", 23),
+        (100, 130, "stuck", 23),
+        (96, 130, "offset", 23),
+    ],
+    ids=["the other way", "far larger", "outlasts it", "frozen", "came first"],
 )
 def test_a_fault_during_an_event_stays_a_fault(sink, client, first, last, kind, value):
     fault = episode(first, last, "n0", "error", kind, value=value)

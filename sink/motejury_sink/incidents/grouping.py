@@ -8,7 +8,7 @@ from motejury_sink.incidents.spans import SLACK, Span
 # Two neighbours can break together by chance.
 FEWEST_SHARING_A_CAUSE = 3
 FEWEST_CONFIRMING_AN_EDGE = 2
-LARGEST_EDGE = 1.5
+LARGEST_EDGE = 1.2
 
 
 class _Sets:
@@ -67,20 +67,20 @@ def _labelled(label: str, spans: list[Span]) -> list[Span]:
 
 
 def _confirming(error: Span, related: list[Span]) -> list[Span]:
-    """The events that explain an error: neighbours moved the same way, as far, from about then and for as long."""
+    """The events that explain an error: neighbours moved the same way, at least as far, as soon and as long."""
     if not related or error.peak is None or error.baseline is None:
         return []
     moved = error.peak.value - error.baseline
-    alike = [
-        (span, span.peak.change) for span in _labelled("event", related) if span.peak and span.peak.change * moved > 0
-    ]
-    events = [span for span, _ in alike]
-    if len({span.node for span in events} - {error.node}) < FEWEST_CONFIRMING_AN_EDGE:
-        return []
     slack = SLACK * error.period
-    began = min(abs(error.start - span.start) for span in events) <= 2 * slack
-    ended = error.finish <= max(span.finish for span in events) + 2 * slack
-    return events if began and ended and abs(moved) <= LARGEST_EDGE * max(abs(change) for _, change in alike) else []
+    events = [
+        span
+        for span in _labelled("event", related)
+        if span.node != error.node and span.peak and span.peak.change * moved > 0
+        if abs(moved) <= LARGEST_EDGE * abs(span.peak.change)
+        if error.start - 2 * slack <= span.start <= error.start + error.period * 1.5
+        if error.finish <= span.finish + 2 * slack
+    ]
+    return events if len({span.node for span in events}) >= FEWEST_CONFIRMING_AN_EDGE else []
 
 
 def _join_faults(faults: list[Span], related: Mapping[str, list[Span]], sets: _Sets) -> None:

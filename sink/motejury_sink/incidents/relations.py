@@ -7,7 +7,7 @@ from typing import NamedTuple
 from motejury_sink.incidents.spans import SHARED_KINDS, SLACK, Span
 
 # What a real change looks like to a node that could not confirm it.
-EDGE_KINDS = ("spike", "offset", "drift", "noise")
+EDGE_KINDS = frozenset(("spike", "offset", "drift", "noise"))
 
 Nearby = Mapping[str, Sequence[str]]
 
@@ -94,7 +94,7 @@ def _across(one: Span, other: Span) -> bool:
 
 def _may_be_edge(one: Span, other: Span) -> bool:
     error = one if one.label == "error" else other
-    return one.channel == other.channel and error.kind in EDGE_KINDS and error.first_kind in EDGE_KINDS
+    return one.channel == other.channel and EDGE_KINDS.issuperset((error.last_kind, *error.seconds))
 
 
 def _share_a_cause(one: Span, other: Span) -> bool:

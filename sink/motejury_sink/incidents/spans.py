@@ -21,6 +21,8 @@ SHORTEST_PAUSE = {"error": 24, "event": 12, "suspect": 12}
 LONGEST_PAUSE = {"error": 240, "event": 24, "suspect": 24}
 # Spans this far apart still count as simultaneous.
 SLACK = 5
+# A front or a plume may reach the next node only this long after it has left the last.
+AFTERMATH = 15
 # How long an open event is taken to last, as far as its neighbours are concerned, until its end is known.
 OPEN_REACH = 120
 # Sensors notice a freeze after runs of different lengths.
@@ -92,7 +94,9 @@ class Span(msgspec.Struct, array_like=True, gc=False):
         slack = SLACK * self.period
         if self.label == "error":
             return self.start - slack, self.start + (FREEZE_SPREAD * self.period if self.has_frozen else slack)
-        return self.start - slack, self.last + OPEN_REACH * self.period if self.end is None else self.end + slack
+        if self.end is None:
+            return self.start - slack, self.last + OPEN_REACH * self.period
+        return self.start - slack, self.end + (AFTERMATH * self.period if self.label == "event" else slack)
 
     @property
     def has_frozen(self) -> bool:
