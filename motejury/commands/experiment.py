@@ -63,8 +63,9 @@ def run(arguments: argparse.Namespace) -> int:
             progress=lambda done, total: bar.update(task, completed=done, total=total),
         )
     _print_headline(results)
-    reused = f", {results.reused} of them from an earlier start" if results.reused else ""
-    print(f"Means of {len(results.groups) * len(results.seeds)} runs{reused}. See {arguments.out / 'report.html'}")
+    reused = f" ({results.reused} from an earlier start)" if results.reused else ""
+    print(f"Seeds: {len(results.seeds)}. Runs: {len(results.groups) * len(results.seeds)}{reused}.")
+    print(f"Report: {arguments.out / 'report.html'}")
     return 0
 
 

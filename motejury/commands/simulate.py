@@ -11,7 +11,7 @@ def add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
         "scenario",
         nargs="?",
         default="grid",
-        help="a name (see simulate --list), a TOML file or a case folder (default: grid)",
+        help="a name (see simulate --list), a TOML file, a case folder or a readings file (default: grid)",
     )
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, such as radio.loss=0.2"

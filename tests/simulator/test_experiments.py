@@ -1,4 +1,5 @@
 import csv
+import os
 import signal
 import subprocess
 import sys
@@ -97,6 +98,19 @@ def test_a_killed_sweep_on_several_cores_resumes_to_the_same_table(reference, tm
     assert main([*words, "--jobs", "1"]) == 0
     assert "from an earlier start" in capsys.readouterr().out
     assert table(tmp_path) == table(reference)
+
+
+def test_ctrl_c_stops_every_worker_without_a_traceback(tmp_path):
+    words = [sys.executable, "-m", "motejury", "experiment", "--set=world.steps=20", "--seeds=500", "--jobs=2"]
+    with subprocess.Popen(
+        [*words, "--out", tmp_path],
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        wait_for(lambda: (tmp_path / "runs.jsonl").exists(), "a run")
+        os.killpg(process.pid, signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == (b"", 130)
 
 
 def test_runs_are_reused_only_while_nothing_has_changed(tiny, tmp_path):

@@ -67,7 +67,7 @@ def test_a_nodes_file_is_found_beside_its_scenario_and_names_stay_text(tmp_path)
 def test_a_recording_gets_faults_only_on_request_and_is_not_written_over(tmp_path, capsys):
     main(["simulate", *SMALL, "--set", "faults.rate=0", "--set", "events.count=0", "--out", str(tmp_path)])
     assert not build_recording(load_scenario(tmp_path)).episodes
-    assert build_recording(load_scenario(tmp_path, {"faults.rate": 10})).episodes
+    assert build_recording(load_scenario(tmp_path / "readings.csv.gz", {"faults.rate": 10})).episodes
     before = contents(tmp_path)
     assert main(["simulate", str(tmp_path), "--set", "faults.rate=10", "--out", str(tmp_path)]) == 1
     assert "also an input" in capsys.readouterr().err

@@ -1,11 +1,12 @@
 """Where runs run: here, on every core, or on a Dask cluster."""
 
+import itertools
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 
 from motejury_node.errors import UserError
 from motejury_simulator.experiments.runs import Outcome, run
@@ -13,6 +14,7 @@ from motejury_simulator.scenarios import Scenario
 
 Tasks = Mapping[str, tuple[Scenario, str]]
 _CONNECT_SECONDS = 10
+_MOST_ON_A_CLUSTER = 2000
 
 
 def run_all(tasks: Tasks, jobs: int | None, dask: str | None) -> Iterator[tuple[str, Outcome]]:
@@ -27,20 +29,22 @@ def run_all(tasks: Tasks, jobs: int | None, dask: str | None) -> Iterator[tuple[
         yield from ((key, run(*task)) for key, task in tasks.items())
 
 
-def _gather(executor: Executor, tasks: Tasks) -> Iterator[tuple[str, Outcome]]:
-    futures = {executor.submit(run, *task): key for key, task in tasks.items()}
-    try:
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    finally:
-        for future in futures:
-            future.cancel()
+def _gather(executor: Executor, tasks: Tasks, at_once: int) -> Iterator[tuple[str, Outcome]]:
+    """Holding tasks back leaves none to cancel, which a process pool does badly once Ctrl-C has broken it."""
+    waiting = iter(tasks.items())
+    running: dict[Future[Outcome], str] = {}
+    while True:
+        running |= {executor.submit(run, *task): key for key, task in itertools.islice(waiting, at_once - len(running))}
+        if not running:
+            return
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            yield running.pop(future), future.result()
 
 
 def _in_processes(tasks: Tasks, processes: int) -> Iterator[tuple[str, Outcome]]:
     try:
         with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _follow_parent) as pool:
-            yield from _gather(pool, tasks)
+            yield from _gather(pool, tasks, processes)
     except BrokenExecutor:
         raise UserError(
             "a worker process died, perhaps for want of memory: run again with fewer jobs, and finished runs are kept"
@@ -50,13 +54,13 @@ def _in_processes(tasks: Tasks, processes: int) -> Iterator[tuple[str, Outcome]]
 def _follow_parent() -> None:
     """A worker goes quietly on Ctrl-C, and does not outlive a parent that is killed."""
 
-    def wait() -> None:
+    def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(tasks: Tasks, address: str) -> Iterator[tuple[str, Outcome]]:
@@ -69,4 +73,4 @@ def _on_cluster(tasks: Tasks, address: str) -> Iterator[tuple[str, Outcome]]:
     except (OSError, ValueError) as error:
         raise UserError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
-        yield from _gather(client.get_executor(pure=False), tasks)
+        yield from _gather(client.get_executor(pure=False), tasks, _MOST_ON_A_CLUSTER)

@@ -1,4 +1,4 @@
-"""Scenarios from a name, a TOML file or a case folder, with any setting overridden."""
+"""Scenarios from a name, a TOML file, a case folder or a readings file, with any setting overridden."""
 
 import difflib
 import tomllib
@@ -14,6 +14,7 @@ from motejury_simulator.scenarios.schema import Scenario, Section
 
 MAX_FILE_BYTES = 1 << 20
 _NAMED = Path(__file__).parent / "named"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".xlsx", ".parquet")
 _PATH_SETTINGS = (("layout", "file"), ("recording", "readings"), ("recording", "truth"))
 
 
@@ -29,6 +30,8 @@ def load_scenario(source: str | Path, overrides: Mapping[str, object] | None = N
         document = _read_toml(_NAMED / f"{source}.toml")
     elif path.is_dir():
         document = _describe_case(path)
+    elif path.exists() and path.suffix.lower() in _TABLE_SUFFIXES:
+        document = {"description": path.name, "recording": {"readings": path}}
     elif path.exists():
         document = _read_toml(path)
     else:
