@@ -128,6 +128,12 @@ def test_a_column_in_large_units_does_not_drown_another(method, values, places):
     assert find_outliers(values * [1, 1e5], method, positions=places).outlier[PLANTED]
 
 
+def test_a_vanishing_spread_beside_a_huge_value_does_not_overflow(method, values, places):
+    values[:, 0] = np.arange(ROWS) % 2 * 1e-300
+    values[PLANTED, 0] = 3.4e38
+    assert np.isfinite(find_outliers(values, method, positions=places).score).all()
+
+
 def test_memory_is_far_below_a_square_matrix(method):
     rows = 12_000
     random = np.random.default_rng(2)

@@ -117,7 +117,7 @@ def _job(query: OutlierQuery, sink: Sink) -> Job:
     channels = list(dict.fromkeys(query.channel))
     digests = stored_digests(sink.database, query.node or None, channels, query.since, query.until, MAX_DIGESTS)
     for channel in set(channels) - {digest.channel for digest in digests}:
-        raise UserError(f"no readings of {channel!r} are stored for these nodes and times")
+        raise HTTPException(404, f"no readings of {channel!r} are stored for these nodes and times")
     places = node_places(sink.database) if method.needs_positions else {}
     skip = int(query.cursor or 0)
     return Job(method.name, settings, channels, digests, places, query.interval, query.by_node, skip, query.limit)

@@ -10,11 +10,8 @@ from motejury_node.errors import UserError
 from motejury_sink.outliers.catalogue import Method, Setting, method_named
 from motejury_sink.outliers.errors import MissingExtraError, TooFewRowsError
 from motejury_sink.outliers.geometry.positions import on_unit_sphere
+from motejury_sink.outliers.geometry.scales import MAX_MAGNITUDE, MIN_RANGE
 from motejury_sink.outliers.records import Flags, Floats, Outliers
-
-# Past these, squares and their sums overflow or vanish.
-MAX_MAGNITUDE = 1e60
-MIN_RANGE = 1e-60
 
 _EXTRA_PACKAGES = {"scipy": "SciPy", "sklearn": "scikit-learn"}
 

@@ -6,6 +6,10 @@ import numpy as np
 
 from motejury_sink.outliers.records import Floats
 
+# Past these, squares and their sums overflow or vanish.
+MAX_MAGNITUDE = 1e60
+MIN_RANGE = 1e-60
+
 _UNLIKE_SPREADS = 10
 _MIDDLE_90_PERCENT_IN_SIGMAS = 3.29
 _MAX_DECIMALS = 9
@@ -20,7 +24,7 @@ def resolution(column: Floats) -> float:
         decimals = next((d for d in range(_MAX_DECIMALS) if (distinct.round(d) == distinct).all()), _MAX_DECIMALS)
         gap = min(gap, 10.0**-decimals)
     # Values that differ by rounding error alone are one level.
-    return max(gap, 1e-12 * float(np.abs(distinct[(len(distinct) - 1) // 2])), 1e-70)
+    return max(gap, 1e-12 * float(np.abs(distinct[(len(distinct) - 1) // 2])), MIN_RANGE)
 
 
 def resolutions(values: Floats) -> Floats:
@@ -32,7 +36,7 @@ def spreads(values: Floats) -> Floats:
     ordered = np.sort(values, axis=0)
     tail = max(1, len(values) // 20)
     middle = ordered[-1 - tail] - ordered[tail]
-    return np.asarray(np.where(middle > 0, middle / _MIDDLE_90_PERCENT_IN_SIGMAS, values.std(axis=0)))
+    return np.asarray(np.where(middle > MIN_RANGE, middle / _MIDDLE_90_PERCENT_IN_SIGMAS, values.std(axis=0)))
 
 
 def tiny_group(rows: int) -> float:

@@ -21,7 +21,7 @@ def voronoi_cells(places: Floats) -> tuple[Indices, coo_array]:
     centred = sites - sites.mean(axis=0)
     across, along = (centred @ np.linalg.eigh(centred.T @ centred)[1]).T
     cell_of_site = np.arange(len(sites))
-    if np.ptp(across) <= _FLAT * np.ptp(along):
+    if len(sites) < 3 or np.ptp(across) <= _FLAT * np.ptp(along):
         order = np.argsort(along)
         one, other = order[:-1], order[1:]
     elif len(sites) == 3:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from motejury_sink.outliers.geometry.scales import resolution, spreads, tiny_group
+from motejury_sink.outliers.geometry.scales import MIN_RANGE, resolution, spreads, tiny_group
 from motejury_sink.outliers.records import Floats, Indices, Outliers
 
 _SLOPE_WINDOW = 10
@@ -18,7 +18,7 @@ def zscore(column: Floats, *, threshold: float) -> Outliers:
 def iqr(column: Floats, *, threshold: float) -> Outliers:
     low, high = np.percentile(column, [25, 75])
     beyond = np.abs(column - np.clip(column, low, high))
-    return Outliers.above(beyond / (high - low or resolution(column)), threshold)
+    return Outliers.above(beyond / (high - low if high - low > MIN_RANGE else resolution(column)), threshold)
 
 
 def gaps(column: Floats, *, threshold: float) -> Outliers:

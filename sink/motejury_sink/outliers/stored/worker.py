@@ -41,8 +41,12 @@ class _Rows:
 def _usual_spacing(series: Indices, times: Floats) -> float:
     order = np.lexsort((times, series))
     gaps = np.diff(times[order])[np.diff(series[order]) == 0]
-    # With one digest a series, the whole is one snapshot.
-    return max(float(np.median(gaps)), 0.001) if len(gaps) else 1e12
+    if not len(gaps):
+        return 1e12  # With one digest a series, the whole is one snapshot.
+    usual = max(float(np.median(gaps)), 0.001)
+    # Intervals of 59.98 seconds would slide across the readings of nodes that keep to the minute.
+    tidy = (float(round(usual / unit) * unit) for unit in (3600, 60, 1))
+    return next((spacing for spacing in tidy if abs(spacing - usual) < 0.02 * usual), usual)
 
 
 def answer(job: Job) -> Answer:
