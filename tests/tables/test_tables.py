@@ -115,6 +115,14 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path):
     assert path.stat().st_mode & 0o777 == 0o600
 
 
+def test_a_file_that_the_shell_opened_is_added_to_and_not_replaced(tmp_path):
+    path = tmp_path / "log"
+    path.write_text("earlier\n")
+    with path.open("a") as log:
+        write_csv(f"/dev/fd/{log.fileno()}", ["a"], [])
+    assert path.read_text() == "earlier\na\n"
+
+
 def test_outputs_that_would_destroy_something_are_refused(tmp_path):
     source, link, new = tmp_path / "in.csv", tmp_path / "link.csv", tmp_path / "new.csv"
     source.touch()

@@ -61,7 +61,7 @@ def open_output(path: PathLike) -> Iterator[IO[bytes]]:
         sys.stdout.buffer.flush()
         return
     if _is_device(Path(path)):
-        with Path(path).open("wb") as device:
+        with Path(path).open("ab") as device:
             yield device
         return
     target = Path(path).resolve()
@@ -109,4 +109,6 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
 
 def _is_device(path: Path) -> bool:
     """Such as /dev/null or a pipe, which must be written to and not replaced."""
-    return path.exists() and not path.is_file() and not path.is_dir()
+    # /dev/stdout may lead to a file that the shell has opened.
+    is_stream = path.parent.as_posix() in ("/dev", "/dev/fd", "/proc/self/fd")
+    return path.exists() and not path.is_dir() and (is_stream or not path.is_file())
