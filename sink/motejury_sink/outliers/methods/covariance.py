@@ -48,6 +48,9 @@ def _robust_frame(values: Floats, seed: int) -> tuple[Floats, Floats]:
     sample = scaled[random.permutation(len(scaled))[:_ROBUST_SAMPLE]]
     # Spreading each value over its step keeps repeated values from shrinking the covariance to nothing.
     sample += random.uniform(-0.5, 0.5, sample.shape) * np.maximum(resolutions(values) / units, 1e-3)
-    with warnings.catch_warnings(action="ignore"):
-        fit = MinCovDet(store_precision=False, random_state=seed).fit(sample)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            fit = MinCovDet(store_precision=False, random_state=seed).fit(sample)
+    except ValueError:
+        raise TooFewRowsError("too few of these rows differ for a robust covariance; leave robust off") from None
     return scaled - fit.location_, whitening(fit.covariance_)
