@@ -15,6 +15,7 @@ from agent.rig import Listener, as_csv, command, network_rows, process, running_
 from motejury.cli import main
 from motejury_node.reporting import report_json
 from motejury_node.wire.topics import topic
+from support.servers import wait_for
 from support.sinks import SinkProcess, every_item
 
 # MOTEJURY_KILLS=40 makes the long version of the crash test.
@@ -66,6 +67,17 @@ def test_a_finished_recording_is_not_judged_again_but_rows_added_to_it_are(mosqu
             file.write_text(as_csv(part))
             assert main(words) == 0
             assert len(lines_of(out)) == 1 + total
+
+
+def test_a_recording_waits_out_a_long_outage_of_the_sink_and_drops_nothing(mosquitto, tmp_path):
+    expected = scanned(tmp_path, network_rows(steps=1500))
+    settings = {"input": tmp_path / "readings.csv", "every_reading": True, "max_outbox_mb": 0.1}
+    with Listener(mosquitto.port, acknowledges=False) as sink, running_agent(mosquitto, tmp_path, **settings) as agent:
+        wait_for(lambda: agent.counters["input_pauses"], "the outbox to fill")
+        sink.acknowledges = True
+        wait_for(lambda: sink.statuses[-1].state == "stopped", "the end of the recording")
+    assert set(sink.reports) == set(expected)
+    assert len(sink.digests) == 1500 * 6
 
 
 def test_three_agents_fed_in_step_judge_as_scan_does(mosquitto, tmp_path):

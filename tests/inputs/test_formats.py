@@ -272,6 +272,11 @@ def test_mappings_read_any_json_or_bare_number(hear):
     assert items[0].time == NOW
 
 
+def test_an_input_on_every_topic_does_not_read_the_agents_own_output(hear):
+    messages = ("motejury/v1/verdicts/gw/a/x", {"value": 1}), ("a", {"x": 1})
+    assert values(hear(*messages, inputs=[Input("json", topic="#")])) == [("a", {"x": 1})]
+
+
 @pytest.mark.parametrize(
     ("payload", "cause"),
     [

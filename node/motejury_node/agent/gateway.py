@@ -55,6 +55,11 @@ class Gateway:
         self._out = Output([], [], [], [], [], [])
         self._reported_up_to = 0
 
+    @property
+    def is_live(self) -> bool:
+        """Whether the readings keep to the gateway's clock, as those of a recording do not."""
+        return self._clock.is_live
+
     def resume_live(self, wall: float) -> None:
         """Take up from what the sink was last told. A recording needs none of this: its replay is exact."""
         self.bridges.listening_since = self._last_tick = wall

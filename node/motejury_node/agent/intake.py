@@ -3,14 +3,18 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import get_args
 
 from motejury_node.agent.counters import Counters
 from motejury_node.errors import UserError
 from motejury_node.inputs.records import Item, Reading
 from motejury_node.inputs.sources import Input, Source
+from motejury_node.wire.topics import PREFIX, Stream
 
 # What relays the readings of a format that has no bridge of its own.
 _BROKER_AS_BRIDGE = "mqtt"
+# An input on `#` would otherwise judge the verdicts, and then the verdicts on those.
+_OWN_OUTPUT = (*(f"{PREFIX}/{stream}/" for stream in get_args(Stream) if stream != "readings"), "homeassistant/device/")
 
 
 class Intake:
@@ -40,6 +44,8 @@ class Intake:
             return []
 
     def _match(self, topic: str) -> list[Source]:
+        if topic.startswith(_OWN_OUTPUT):
+            return []
         return [source for pattern, source in self._patterns if pattern.fullmatch(topic)]
 
 

@@ -211,7 +211,7 @@ class Agent:
         await self._first_attempts()
         async for items in stream:
             self._gateway.take(items, time.time())
-            await self._pass_on(can_wait=stream.is_stdin)
+            await self._pass_on(is_recording=not self._gateway.is_live)
         if self.counters["bad_messages"] and not self._gateway.counts()["nodes"]:
             raise UserError("standard input held no reading that could be read")
         await self._finish()
@@ -232,31 +232,31 @@ class Agent:
             progress.position = chunk.position
             if time.monotonic() - storage.saved_at > max(min(self.config.save_interval, 5), 10 * storage.save_seconds):
                 self._save()
-            await self._pass_on(can_wait=True)
+            await self._pass_on(is_recording=True)
         await self._finish()
 
     async def _first_attempts(self) -> None:
         for link in self._links:
             await link.has_tried.wait()
 
-    async def _pass_on(self, can_wait: bool) -> None:
-        """An input that can wait does so, before a limit could cost a report."""
+    async def _pass_on(self, is_recording: bool) -> None:
+        """A recording can wait, so it does, before a limit could cost a report."""
         self._flush()
         await asyncio.sleep(0)
-        for link in self._links:
-            if link.client:
-                await link.client.drain()
-        while can_wait and self._outbox.is_half_full and not self.config.inputs:
-            self.counters.trouble("input_pauses", "the outbox is half full: reading waits for the sink")
+        while is_recording and self._outbox.is_half_full:
+            self.counters.trouble("input_pauses", "the outbox is half full: the recording waits for the sink")
             await asyncio.sleep(_TICK_SECONDS)
             self._commit()
+        for link in self._links if is_recording else ():
+            if link.client:
+                await link.client.drain()
 
     async def _finish(self) -> None:
         self._gateway.finish()
         self._save()
-        await self._pass_on(can_wait=False)
         while not self._outbox.is_empty:
             await asyncio.sleep(0.01)
+        self._commit()
         counts = self._gateway.counts()
         log.info("%d values are judged, and the sink has acknowledged every report", counts["readings"])
 

@@ -31,16 +31,16 @@ class Stream:
     def __init__(self, source: Source, intake: Intake, counters: Counters, followed: dict[str, Progress]) -> None:
         self._source, self._intake, self._counters, self._followed = source, intake, counters, followed
         settings = source.settings
-        self.is_stdin = settings.file == STDIN
-        self._name = "standard input" if self.is_stdin else str(settings.serial or settings.file)
-        self._bridge = "" if self.is_stdin else self._name
+        self._is_stdin = settings.file == STDIN
+        self._name = "standard input" if self._is_stdin else str(settings.serial or settings.file)
+        self._bridge = "" if self._is_stdin else self._name
         self._partial = b""
         self._lines = 0
 
     def __aiter__(self) -> AsyncIterator[list[Item]]:
         """Only standard input ever ends."""
         settings = self._source.settings
-        return self._stdin() if self.is_stdin else self._follow(settings.file) if settings.file else self._serial()
+        return self._stdin() if self._is_stdin else self._follow(settings.file) if settings.file else self._serial()
 
     def _parse(self, block: bytes) -> list[Item]:
         lines = (self._partial + block).replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
@@ -50,7 +50,7 @@ class Stream:
         items = []
         for line in lines:
             self._lines += 1
-            where = f"line {self._lines} of {self._name}" if self.is_stdin else f"a line of {self._name}"
+            where = f"line {self._lines} of {self._name}" if self._is_stdin else f"a line of {self._name}"
             items += self._intake.line(self._source, line, arrival, where, self._bridge)
         return items
 

@@ -22,7 +22,7 @@ _HOUSEKEEPING = re.compile(
     r"""(^|_)(
       link_?quality|lqi|rssi|snr|wifi|signal|batt?(ery|_?v|mv)?|vcc|vbatt?|uptime|heap|load_?avg|elapsed
     | version|firmware|update|seq(uence)?|f_?cnt|f_?port|crc|checksum|mic|flags?|status|mode|action|button|error
-    | calibration|precision|sensitivity|threshold|setpoint|timeout|interval|period|delay|outage|alarm
+    | calibration|precision|sensitivity|threshold|setpoint|timeout|interval|delay|outage|alarm
     | id|endpoint|address|protocol|(sub)?type|epoch|timestamp|last_seen|latitude|longitude
     )(_|$)
     | ^(device_temperature|esp32_temperature|time|ts|lat|lon|lng|channel|device)$""",
