@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import json
 import math
+import os
 import random
 import statistics
 import subprocess
@@ -157,19 +158,20 @@ def compare_rates(driver, broker, folder):
 
 
 def compare_memory(driver, broker, folder, readings):
+    subprocess.run([sys.executable, "-c", "import river.anomaly"], check=True)
     with started("-c", RIVER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as river:
         river.stdout.readline()
         theirs = resident_mb(river)
-    stream, count = steps(), max(readings // SERIES // 100, 1)
+    stream, count = steps(), max(readings // SERIES // 50, 1)
     # Saving every 10 seconds, where the default is 15 minutes, puts the cost of saving in the figures.
     with warm_agent(driver, broker, folder, "memory", "save_interval = 10", stream) as agent:
         sizes = []
-        for _ in range(100):
+        for _ in range(50):
             driver.flood(topic("readings", "memory"), packed(stream, count), count)
             sizes.append(resident_mb(agent))
         peak = resident_mb(agent, "VmHWM")
     print(f"Resident memory over {driver.status['counters']['readings']:,} readings, {SERIES} to a message")
-    print("  MB after each tenth:", " ".join(f"{size:.1f}" for size in sizes[9::10]))
+    print("  MB after each tenth:", " ".join(f"{size:.1f}" for size in sizes[4::5]))
     print(f"  agent at its peak {peak:.1f} MB, River {theirs:.1f} MB, ratio {peak / theirs:.2f} (goal: 0.50)")
 
 
@@ -182,6 +184,8 @@ def main():
         tempfile.TemporaryDirectory() as name,
         Mosquitto(Path(name), "allow_anonymous true\nmax_queued_messages 0") as broker,
     ):
+        # An installed program loads cached bytecode, and compiling it anew would add to each side's memory.
+        os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": name}
         driver = Driver(broker.port)
         compare_rates(driver, broker, Path(name))
         compare_memory(driver, broker, Path(name), readings)

@@ -5,24 +5,24 @@ import contextlib
 import logging
 import os
 import random
-import socket
 import ssl
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from urllib.parse import unquote, urlsplit
 
 import aiomqtt
 
 from motejury_node.errors import UserError
+from motejury_node.mqtt_client import NO_ANSWER, Client
+
+__all__ = ["Broker", "BrokerError", "Client", "MessageHandler", "connect", "secret", "stay_connected"]
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
-MAX_UNSENT_MESSAGES = 20_000
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 15.0
 _REMINDER_SECONDS = 600
-_NO_ANSWER = "Operation timed out"
 
 MessageHandler = Callable[[str, bytes, bool], None]
 
@@ -117,70 +117,6 @@ def _tls_context(
     return context
 
 
-class Client(aiomqtt.Client):
-    """aiomqtt's client, with publishing that does not cost a turn of the event loop for each message."""
-
-    _unsent = 0
-
-    def send(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False) -> bool:
-        """Publish without waiting. False if the connection is gone or too far behind."""
-        if not self._client.want_write():
-            self._unsent = 0
-        elif self._unsent >= MAX_UNSENT_MESSAGES:
-            return False
-        self._unsent += 1
-        return not self._client.publish(topic, payload, qos, retain).rc
-
-    async def drain(self) -> None:
-        """Wait until all that was sent is on the socket, or the connection is gone."""
-        while self._client.want_write() and not self._disconnected.done():
-            await asyncio.sleep(0.001)
-
-    async def listen(self, filters: Iterable[str], qos: int = 1) -> None:
-        for topic_filter in filters:
-            (granted,) = await self.subscribe(topic_filter, qos)
-            if getattr(granted, "is_failure", False):
-                log.warning("the broker refuses a subscription to %s: check its access rules", topic_filter)
-
-    async def until_lost(self) -> None:
-        """Raises MqttError when the connection ends. For clients that were given `on_message`."""
-        async for _ in self.messages:
-            pass
-
-    async def __aenter__(self) -> Self:
-        try:
-            return await super().__aenter__()
-        except BaseException:
-            # aiomqtt leaves the socket open, and watched by the loop, when the broker never answers.
-            self._client._sock_close()
-            self._forget_failure()
-            raise
-
-    async def __aexit__(self, *failure: Any) -> None:
-        # A failure to say goodbye must not replace the reason for leaving, such as a cancellation.
-        with contextlib.suppress(aiomqtt.MqttError, OSError):
-            await super().__aexit__(*failure)
-        self._client._sock_close()
-        self._forget_failure()
-
-    def _forget_failure(self) -> None:
-        """Keep asyncio from printing a traceback for a failure that nobody was waiting on."""
-        for outcome in (self._connected, self._disconnected):
-            if outcome.done() and not outcome.cancelled():
-                outcome.exception()
-
-    def _on_disconnect(self, *details: Any, **named: Any) -> None:
-        # Otherwise aiomqtt waits out its timeout for an answer from a broker that has hung up.
-        if not self._connected.done():
-            self._connected.set_exception(aiomqtt.MqttError(_NO_ANSWER))
-        super()._on_disconnect(*details, **named)
-
-    def _on_socket_open(self, client: Any, userdata: Any, sock: Any) -> None:
-        # aiomqtt's own socket_options skip WebSocket connections.
-        getattr(sock, "_socket", sock).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        super()._on_socket_open(client, userdata, sock)
-
-
 def _client(broker: Broker, identifier: str | None, will: aiomqtt.Will | None, handle: MessageHandler | None) -> Client:
     class Unqueued(asyncio.Queue[aiomqtt.Message]):
         """Handling each message as it is read leaves any backlog with the broker, which bounds it."""
@@ -220,7 +156,7 @@ def _trouble(broker: Broker, error: BaseException, was_connected: bool) -> str:
         cause = f"it refuses the login of {broker.username}" if broker.username else "it wants a user name and password"
     elif "CERTIFICATE_VERIFY_FAILED" in cause:
         cause = f"its certificate is not trusted; a private CA needs ca_file ({cause})"
-    elif cause == _NO_ANSWER:
+    elif cause == NO_ANSWER:
         cause = "it does not answer; check the port, whether it wants TLS, and any client certificate"
     return f"cannot connect to the broker at {broker}: {cause}"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agent.rig import running_agent
-from motejury_node import mqtt
+from motejury_node import mqtt_client
 from motejury_node.agent import BrokerSettings
 from motejury_node.errors import UserError
 from motejury_node.mqtt import Broker, connect
@@ -53,10 +53,11 @@ def test_secrets_come_from_the_environment_or_a_file(tmp_path, monkeypatch):
 async def echo(broker):
     async with connect(broker) as client:
         await client.listen([topic("summaries", "gw1")])
-        client.send(topic("summaries", "gw1"), b"x" * 100_000)
+        payloads = [b"x" * size for size in (0, 100, 101, 16_356, 16_357, 100_000)]
+        client.send_many([(topic("summaries", "gw1").encode(), payload) for payload in payloads])
         raw = client._client.socket()
         assert getattr(raw, "_socket", raw).getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
-        return len((await anext(client.messages)).payload) == 100_000
+        return [(await anext(client.messages)).payload for _ in payloads] == payloads
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +153,7 @@ def test_the_access_rules_stop_a_gateway_from_writing_as_another(secured):
 
 
 def test_unsent_messages_are_bounded(mosquitto, monkeypatch):
-    monkeypatch.setattr(mqtt, "MAX_UNSENT_MESSAGES", 5)
+    monkeypatch.setattr(mqtt_client, "MAX_UNSENT_MESSAGES", 5)
 
     async def flood():
         async with connect(Broker.from_url(mosquitto.url)) as client:

@@ -1,7 +1,5 @@
 """Recordings: warming up from one, and replaying one as the input. Only these load the table reader."""
 
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +28,9 @@ def warm_up(config: Config, learned: Learned, places: dict[str, Place]) -> bool:
     path = config.learn_from
     if path is None or learned.learned_from == str(path.resolve()):
         return False
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
     # Another process takes the reader's memory with it when it ends; this one may run for a year.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         job = pool.submit(_learn, path, config.table, learned.detector, places, config.detector_settings())

@@ -44,7 +44,7 @@ class VerdictTopics:
             home_assistant,
             counters,
         )
-        self._topics: dict[str, dict[str, str]] = {}
+        self._topics: dict[str, dict[str, bytes]] = {}
         self._unannounced: set[str] = set()
         self.client: Client | None = None
 
@@ -61,7 +61,7 @@ class VerdictTopics:
         for node in sorted(self._unannounced) if self._home_assistant else ():
             client.send(self._discovery_topic(node), self._discovery(node), retain=True)
         self._unannounced.clear()
-        time, time_text = None, ""
+        time, time_text, messages = None, "", []
         for v, verdict_topic in zip(verdicts, topics, strict=True):
             if v.time != time:
                 time, time_text = v.time, iso_time(v.time)
@@ -71,8 +71,9 @@ class VerdictTopics:
             message = _VerdictMessage(
                 time_text, v.node, v.channel, v.value, v.estimate, v.label, v.kind, score, flag, v.reason, v.late, muted
             )
-            if not client.send(verdict_topic, _encode(message)):
-                self._counters.trouble("unpublished_verdicts", "the broker does not take verdicts as fast as they come")
+            messages.append((verdict_topic, _encode(message)))
+        if messages and not client.send_many(messages):
+            self._counters.trouble("unpublished_verdicts", "the broker does not take every verdict", len(messages))
 
     def remove(self, node: str) -> None:
         self._topics.pop(node, None)
@@ -80,10 +81,10 @@ class VerdictTopics:
         if self.client and self._home_assistant:
             self.client.send(self._discovery_topic(node), b"", retain=True)
 
-    def _add_topic(self, node: str, channel: str) -> str:
+    def _add_topic(self, node: str, channel: str) -> bytes:
         self._unannounced.add(node)
         name = f"{topic('verdicts', self._gateway)}/{topic_level(node)}/{topic_level(channel)}"
-        return self._topics.setdefault(node, {}).setdefault(channel, name)
+        return self._topics.setdefault(node, {}).setdefault(channel, name.encode())
 
     def _discovery_topic(self, node: str) -> str:
         return f"homeassistant/device/{topic_level(self._gateway).replace('.', '_')}/{self._id(node)}/config"
@@ -94,7 +95,8 @@ class VerdictTopics:
     def _discovery(self, node: str) -> bytes:
         """Names go only where Home Assistant takes them for text, never into a template."""
         components = {}
-        for channel, state_topic in self._topics[node].items():
+        for channel, verdict_topic in self._topics[node].items():
+            state_topic = verdict_topic.decode()
             entities = {
                 "estimate": {
                     "platform": "sensor",

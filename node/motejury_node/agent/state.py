@@ -100,9 +100,9 @@ class StateFolder:
         header = _HEADER.match(content)
         if header and int(header[1]) > VERSION:
             raise UserError(f"{self._learned} was written by a newer release of motejury; it is left as it is")
-        with contextlib.suppress(zlib.error, msgspec.DecodeError):
-            if header:
-                return msgspec.msgpack.decode(zlib.decompress(content[header.end() :]), type=Learned)
+        if header and _checksum(body := memoryview(content)[header.end() : -4]) == content[-4:]:
+            with contextlib.suppress(msgspec.DecodeError):
+                return msgspec.msgpack.decode(body, type=Learned)
         aside = self._learned.replace(self._learned.with_suffix(".damaged"))
         counters.trouble(
             "damaged_state", f"{self._learned} is damaged and was moved to {aside}; learning anew, the outbox is kept"
@@ -111,8 +111,8 @@ class StateFolder:
 
     def save(self, learned: Learned) -> None:
         """Raises OSError, and keeps the state saved before, if the disk is full."""
-        body = zlib.compress(msgspec.msgpack.encode(learned), 1)
-        _write_whole(self._learned, b"motejury learned state %d\n" % VERSION + body)
+        body = msgspec.msgpack.encode(learned)
+        _write_whole(self._learned, b"motejury learned state %d\n" % VERSION, body, _checksum(body))
 
     def show_connected(self, is_connected: bool) -> None:
         """For health checks, which must not stop the agent when the disk is full."""
@@ -140,12 +140,16 @@ class StateFolder:
         return requests
 
 
-def _write_whole(path: Path, content: bytes) -> None:
+def _checksum(body: bytes | memoryview) -> bytes:
+    return zlib.crc32(body).to_bytes(4)
+
+
+def _write_whole(path: Path, *parts: bytes) -> None:
     """After a power cut the file is either as it was or as it should be."""
     draft = path.with_suffix(".draft")
     try:
         with draft.open("wb") as file:
-            file.write(content)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

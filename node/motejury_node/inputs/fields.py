@@ -148,6 +148,7 @@ class Stamps:
 
     def __init__(self, parser: TimeParser | None = None) -> None:
         self._parser = parser or TimeParser()
+        self._text: str | None = None
         self._last = 0.0
         self._ambiguous: Recent[str, float] = Recent()
 
@@ -162,16 +163,23 @@ class Stamps:
             return float(value)
         if type(value) not in (int, float, str):
             raise UserError("the time should be text or a number")
-        parser = self._parser
-        parser.assumed_utc = False
-        try:
-            time = parser.parse(str(value))
-        except UserError as error:
-            raise UserError(str(error).partition("; --time-format")[0]) from None
-        if parser.assumed_utc and arrival is not None and abs(time - arrival) < _ZONE_REACH:
+        # Neighbouring lines often share their stamp.
+        text = str(value)
+        if text != self._text:
+            self._parse(text)
+        time, again = self._meanings
+        if self._is_zoneless and arrival is not None and abs(time - arrival) < _ZONE_REACH:
             return None
-        again = parser.second_passing.pop(time, None)
         if again is not None and (time < self._last - 900 or (series and self._ambiguous.repeats(series, time))):
             time = again
         self._last = time
         return time
+
+    def _parse(self, text: str) -> None:
+        self._parser.assumed_utc = False
+        try:
+            time = self._parser.parse(text)
+        except UserError as error:
+            raise UserError(str(error).partition("; --time-format")[0]) from None
+        self._text, self._is_zoneless = text, self._parser.assumed_utc
+        self._meanings: tuple[float, float | None] = time, self._parser.second_passing.pop(time, None)

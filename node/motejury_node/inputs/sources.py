@@ -116,9 +116,10 @@ class Source:
             return False
         if len(reading.values) > MAX_CHANNELS:
             raise UserError(f"the reading has over the limit of {MAX_CHANNELS} channels")
+        ignored = self.settings.ignore
         for channel, value in list(reading.values.items()):
             name_of(channel, "a channel's name")
-            if not math.isfinite(value) or any(fnmatchcase(channel, pattern) for pattern in self.settings.ignore):
+            if not math.isfinite(value) or (ignored and any(fnmatchcase(channel, pattern) for pattern in ignored)):
                 del reading.values[channel]
         return bool(reading.values)
 
