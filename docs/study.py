@@ -28,7 +28,7 @@ COLOURS = {
     "spatial": "#56b4e9",
 }
 BOTH = ["motejury", "central"]
-FAULTY = {"faults.rate": 3}
+FAULTY = {"faults.rate": 3, "events.count": 8}
 # Name: changes to the `grid` scenario, the setting swept and its values, detectors, seeds.
 EXPERIMENTS = {
     "faulty": (FAULTY, "faults.share", [0.1, 0.3, 0.6, 1.0], list(COLOURS), 6),
@@ -124,7 +124,7 @@ def draw_share(axes, results, title, x):
     draw_band(axes, x, energy_shares(results), COLOURS["motejury"])
     for level, text in ((1, "no saving"), (0.2, "a fifth")):
         axes.axhline(level, color="#59646f", linestyle=":")
-        axes.annotate(text, (0.5, level), xycoords=("axes fraction", "data"), va="bottom", color="#59646f")
+        axes.annotate(text, (0.02, level), xycoords=("axes fraction", "data"), va="bottom", color="#59646f")
     axes.set(xlabel=title, title="Share of central collection's energy", xscale="log", yscale="log")
     axes.set_xticks(x, [f"{value:.0f}" for value in x])
     axes.set_yticks([0.1, 0.2, 0.5, 1, 2], ["0.1", "0.2", "0.5", "1", "2"])

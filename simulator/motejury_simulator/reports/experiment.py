@@ -44,6 +44,7 @@ def write_experiment_report(results: Results, path: Path) -> None:
             (_describe(groups[0].settings), _confusions(groups), _precision_against_recall(groups, colours))
             for groups in points[:MAX_SHOWN_SETTINGS]
         ],
+        least_delivered=min((i.mean for g in results.groups if (i := g.interval("delivered"))), default=1.0),
         confused_labels=CONFUSED_LABELS,
         maps=list(_maps(results.groups[: MAX_SHOWN_SETTINGS * size])),
         settings=_settings(results.scenario, results.swept),
@@ -184,6 +185,7 @@ def _energy_map(network: NetworkMap) -> Chart:
     nodes = node_markers(network.nodes, network.x, network.y, notes, network.joules_a_day, "J a day")
     star = {"symbol": "star", "size": 14, "color": "#0072b2"}
     sink = {"x": x[-1:], "y": y[-1:], "mode": "markers", "marker": star, "hovertext": "sink", "hoverinfo": "text"}
+    nodes["marker"]["symbol"] = ["x" if parent is None else "circle" for parent in network.parents]
     return map_chart([routes, nodes, sink])
 
 

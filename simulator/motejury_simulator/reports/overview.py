@@ -1,5 +1,6 @@
 """Any number of verdicts, boiled down to as much as a page can show."""
 
+import struct
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ from motejury_node.detector.records import ERROR, SILENT, Verdict
 from motejury_simulator.reports.episodes import FLAGGED, Episodes
 from motejury_simulator.scoring import LABELS
 
-_RECORD = np.dtype([("series", "i4"), ("label", "i1"), ("time", "f8"), ("value", "f8")])
+_RECORD = np.dtype([("series", "<i4"), ("label", "i1"), ("time", "<f8"), ("value", "<f8")])
+_pack = struct.Struct("<ibdd").pack
 _LABEL_NUMBERS = {label: number for number, label in enumerate(LABELS)}
 _ESTIMATE = len(LABELS)  # an error's estimate is stored as a record of its own, with this for a label
 _RECORDS_AT_ONCE = 500_000
@@ -53,9 +55,9 @@ class Overview:
                 if verdict.kind == SILENT:
                     continue
                 if label == ERROR:
-                    records.append((series, _ESTIMATE, verdict.time, verdict.estimate))
-            records.append((series, _LABEL_NUMBERS[label], verdict.time, verdict.value))
-        self._spool.write(np.array(records, _RECORD).tobytes())
+                    records.append(_pack(series, _ESTIMATE, verdict.time, verdict.estimate))
+            records.append(_pack(series, _LABEL_NUMBERS[label], verdict.time, verdict.value))
+        self._spool.write(b"".join(records))
 
     def totals(self) -> tuple[NDArray[np.int64], float, float]:
         """Counts indexed [series, label], and the first and last time. A few wild time stamps do not count."""
