@@ -3,7 +3,7 @@
 import pytest
 
 from motejury_node.errors import UserError
-from motejury_node.inputs.records import MAX_REMEMBERED, Reading, Recent
+from motejury_node.inputs.records import MAX_REMEMBERED, Flaw, Reading, Recent
 from motejury_node.inputs.sources import Input, Source
 from motejury_node.tables import ReadOptions
 
@@ -15,7 +15,9 @@ def read(text, **settings):
     items, causes = [], []
     for line in text.encode().splitlines():
         try:
-            items += source.parse("", line, False, TIME)
+            parsed = source.parse("", line, False, TIME)
+            items += [item for item in parsed if not isinstance(item, Flaw)]
+            causes += [item.cause for item in parsed if isinstance(item, Flaw)]
         except UserError as error:
             causes.append(str(error))
     return items, causes
@@ -42,6 +44,12 @@ def test_bad_lines_are_named_and_cost_only_themselves():
     assert items == [Reading("a", TIME, {"x": 2})]
     expected = ("waiting for a header", "2 cells where the header has 3", "'warm' is not a number", "'soon'")
     assert all(part in cause for part, cause in zip(expected, causes, strict=True))
+
+
+def test_a_bad_cell_is_named_each_time_and_a_column_of_text_once():
+    items, causes = read("node,x,y,note\na,1,1,door\na,2,?2,door\na,3,?3,door")
+    assert [item.values for item in items] == [{"x": 1, "y": 1}, {"x": 2}, {"x": 3}]
+    assert [cause.partition(":")[0] for cause in causes] == ["column note", "column y", "column y"]
 
 
 def test_a_device_that_sends_no_header_or_name():

@@ -80,7 +80,7 @@ class Gateway:
                 self.bridges.says(item.bridge, item.online, self._now(arrival))
             elif isinstance(item, Gone):
                 self._retire(item.node, self._now(arrival), "removed or renamed at its bridge")
-            elif item.node in self._hosted or self._host(item.node):
+            elif isinstance(item, Position) and (item.node in self._hosted or self._host(item.node)):
                 self._locate(item)
 
     def replay(self, times: list[float], nodes: list[str], channels: list[str], values: list[float]) -> None:

@@ -7,7 +7,7 @@ from typing import get_args
 
 from motejury_node.agent.counters import Counters
 from motejury_node.errors import UserError
-from motejury_node.inputs.records import Item, Reading
+from motejury_node.inputs.records import Flaw, Item, Reading
 from motejury_node.inputs.sources import Input, Source
 from motejury_node.wire.topics import PREFIX, Stream
 
@@ -38,10 +38,14 @@ class Intake:
     def line(self, source: Source, line: bytes, arrival: float, where: str, bridge: str) -> list[Item]:
         self._counters["messages"] += 1
         try:
-            return _through(bridge, source.parse("", line, False, arrival))
+            items = source.parse("", line, False, arrival)
         except UserError as error:
             self._counters.trouble("bad_messages", f"skipped {where}: {error}")
             return []
+        for item in items:
+            if isinstance(item, Flaw):
+                self._counters.trouble("bad_messages", f"skipped a cell in {where}: {item.cause}")
+        return _through(bridge, items)
 
     def _match(self, topic: str) -> list[Source]:
         if topic.startswith(_OWN_OUTPUT):

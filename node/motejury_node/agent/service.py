@@ -257,8 +257,8 @@ class Agent:
         while not self._outbox.is_empty:
             await asyncio.sleep(0.01)
         self._commit()
-        counts = self._gateway.counts()
-        log.info("%d values are judged, and the sink has acknowledged every report", counts["readings"])
+        judged, bad = self._gateway.counts()["readings"], self.counters["bad_messages"]
+        log.info("the sink has acknowledged everything: %d values judged, %d bad messages or lines", judged, bad)
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

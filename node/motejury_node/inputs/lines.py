@@ -6,7 +6,7 @@ from dataclasses import replace
 from motejury_node.errors import UserError
 from motejury_node.inputs.fields import Stamps, load_json, name_of, number
 from motejury_node.inputs.plain import readings_of
-from motejury_node.inputs.records import Item, Reading
+from motejury_node.inputs.records import Flaw, Item, Reading
 from motejury_node.tables import NumberParser, ReadOptions, Roles, find_roles, find_separator, split_line
 from motejury_node.tables.names import find_column, names_a_position, why_not_measured
 
@@ -49,7 +49,7 @@ class PlainLines:
         if cells == self._header:
             return []
         try:
-            return [self._reading(cells)]
+            return self._read(cells)
         except UserError:
             # A device that restarts, or the next of several files, may bring other columns.
             roles = find_roles(cells)
@@ -77,36 +77,41 @@ class PlainLines:
             if cell in options.channels or not (why_not_measured(cell) or names_a_position(cell))
         ]
         self._header = cells
+        self._has_numbers: dict[str, bool] = {}
         self._roles: Roles = roles
 
     def _is_wanted(self, channel: str) -> bool:
         return channel not in self._options.ignore and (not self._options.channels or channel in self._options.channels)
 
-    def _reading(self, cells: list[str]) -> Reading:
+    def _read(self, cells: list[str]) -> list[Item]:
         roles, width = self._roles, len(self._header)
         if any(cells[width:]) or any(self._header[len(cells) :]):
             raise UserError(f"the line has {len(cells)} cells where the header has {width}")
         node = name_of(self._node if roles.node is None else cells[roles.node], "the node")
+        flaws: list[Flaw] = []
         if roles.channel is None or roles.value is None:
-            values = self._wide_values(cells)
+            values, flaws = self._wide_values(cells)
         else:
             channel = name_of(cells[roles.channel], "the channel")
             values = {channel: self._numbers.parse(cells[roles.value])} if self._is_wanted(channel) else {}
         stamp = " ".join(cells[index] for index in roles.time) if roles.time else None
         time = self._stamps.read(stamp, series=node if roles.channel is None else f"{node} {cells[roles.channel]}")
-        return Reading(node, time, {channel: value for channel, value in values.items() if math.isfinite(value)})
+        finite = {channel: value for channel, value in values.items() if math.isfinite(value)}
+        return [Reading(node, time, finite), *flaws]
 
-    def _wide_values(self, cells: list[str]) -> dict[str, float]:
-        """A column of text, such as a room's name, does not cost the line its numbers."""
-        values, trouble = {}, None
+    def _wide_values(self, cells: list[str]) -> tuple[dict[str, float], list[Flaw]]:
+        """Text does not cost the line its numbers. A column of nothing else, such as a note, is named only once."""
+        values, flaws = {}, []
         for index, channel in self._channels:
             try:
                 values[channel] = self._numbers.parse(cells[index])
+                if not math.isnan(values[channel]):
+                    self._has_numbers[channel] = True
             except UserError as error:
-                trouble = UserError(f"column {channel}: {error}")
-        if trouble and not values:
-            raise trouble
-        return values
+                if self._has_numbers.get(channel, True):
+                    flaws.append(Flaw(f"column {channel}: {error}"))
+                self._has_numbers.setdefault(channel, False)
+        return values, flaws
 
 
 def _column(header: list[str], name: str) -> int:

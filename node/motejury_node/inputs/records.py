@@ -38,7 +38,13 @@ class Position(Struct):
     elevation: float | None
 
 
-Item = Reading | BridgeState | Gone | Position
+class Flaw(Struct):
+    """Part of a line that could not be read, though the rest could."""
+
+    cause: str
+
+
+Item = Reading | BridgeState | Gone | Position | Flaw
 
 
 class Format(Protocol):

@@ -15,7 +15,7 @@ from motejury_node.inputs.lines import PlainLines
 from motejury_node.inputs.lorawan import ChirpStack, ThingsStack
 from motejury_node.inputs.mapped import BareNumber, MappedJson
 from motejury_node.inputs.plain import Plain
-from motejury_node.inputs.records import BridgeState, Format, Item, Reading
+from motejury_node.inputs.records import BridgeState, Flaw, Format, Item, Reading
 from motejury_node.inputs.rtl433 import Rtl433
 from motejury_node.inputs.senml import SenMl
 from motejury_node.inputs.tasmota import Tasmota
@@ -94,7 +94,7 @@ class Source:
             return []
         items: list[Item] = []
         for item in self._format.parse(topic, payload, retained, arrival):
-            if not isinstance(item, BridgeState):
+            if not isinstance(item, BridgeState | Flaw):
                 item.node = self._admit(item.node)
                 if not item.node or (isinstance(item, Reading) and not self._is_sample(item, retained, arrival)):
                     continue
