@@ -65,7 +65,7 @@ class StandIn(ExitStack):
 
     def _start(self, name):
         service = self.services[name]
-        if "command" not in service:
+        if not service.get("command"):
             return  # PostgreSQL's command belongs to its image, so the test brings a server of its own
         for volume in service.get("volumes", ()):
             if volume["type"] == "bind":

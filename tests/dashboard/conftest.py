@@ -48,6 +48,8 @@ def page(browser, sink):
     """Fails the test on a script error, a breach of the security policy, or a request to anywhere else."""
     context = browser.new_context(base_url=sink.url, viewport={"width": 1400, "height": 900})
     page = context.new_page()
+    # Loading the plotting library takes longer than most tests, so a test that wants it calls unroute_all.
+    page.route("**/plotly.min.js", lambda route: route.abort())
     faults = []
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("console", lambda line: is_expected(line) or faults.append(line.text))

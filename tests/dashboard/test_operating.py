@@ -93,7 +93,9 @@ def test_an_open_page_follows_its_incident_into_a_merge(page, network, api):
     assert later != api("/incidents", node="n19")["items"][0]["id"]
     page.goto(f"/#/incidents/{later}")
     expect(page.locator("h1")).to_contain_text("n10")
-    send(network, reports=[report(node, 51, "event") for node in ("n11", "n12")])
+    bridge = (("n10", 26.0), ("n13", 26.0))
+    send(network, reports=[report(node, 51, "event", witnesses=bridge) for node in ("n11", "n12")])
+    assert [incident["node_count"] for incident in api("/incidents", label="event")["items"]] == [7]
     expect(page.locator("h1")).to_contain_text("7 nodes")
     assert page.url.endswith(api("/incidents", node="n19")["items"][0]["id"])
 

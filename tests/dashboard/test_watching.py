@@ -46,6 +46,9 @@ def test_from_the_overview_to_the_reason_with_names_that_look_like_markup(page, 
     page.locator(".timeline a", has_text=TAG).click()
     expect(page.locator("h1")).to_contain_text(TAG)
     expect(page.locator(".verdict")).to_contain_text(FAULT_REASON)
+    expect(page.locator(".plot.failed")).to_be_visible()
+    page.unroute_all()
+    page.get_by_role("button", name="Acknowledge").click()
     expect(page.locator(".plot .legend").first).to_contain_text(re.compile("Reading.*Estimate.*Neighbours"))
     traces = page.locator(".plot").first.evaluate("plot => Object.fromEntries(plot.data.map(t => [t.name, t.y]))")
     assert (traces["Reading"][-1], traces["Estimate"][-1], traces["Neighbours"][-1]) == (26, 20, 20)
@@ -62,6 +65,10 @@ def test_from_the_overview_to_the_reason_with_names_that_look_like_markup(page, 
     assert download.value.path().read_text().count("temperature") >= 60
     expect(page).to_have_title(f"{TAG} · motejury")
 
+    page.get_by_role("link", name="Overview").click()
+    page.locator(".incident.event").click()
+    expect(page.get_by_role("img", name="Nodes affected over time")).to_be_visible()
+
 
 def test_lists_filter_and_keep_their_filters_in_the_address(page, network):
     page.goto("/#/incidents")
@@ -71,8 +78,8 @@ def test_lists_filter_and_keep_their_filters_in_the_address(page, network):
     page.reload()
     expect(page.get_by_label("Label")).to_have_value("event")
     page.locator(".incident").click()
-    page.get_by_label("Sensor").select_option("n18 · temperature")
-    expect(page.get_by_role("img", name="Nodes affected over time")).to_be_visible()
+    with page.expect_response("**/readings?node=n18&channel=temperature"):
+        page.get_by_label("Sensor").select_option("n18 · temperature")
 
     page.get_by_role("link", name="Nodes", exact=True).click()
     page.get_by_label("Search").press_sequentially("<img")
@@ -103,21 +110,22 @@ def test_the_map_by_keyboard_and_by_mouse(page, network):
     drawing.click(position={"x": x, "y": y})
     expect(page.locator("h1")).to_have_text("n02")
 
+    page.go_back()
+    page.locator(".captions text").click()
+    expect(page.locator("h1")).to_contain_text("4 nodes")
 
-@pytest.mark.parametrize(
-    ("title", "places"),
-    [
-        ("Map", [{"lat": -17, "lon": lon} for lon in (179.99, -180, -179.99)]),
-        ("Nodes, in rows until they have positions", [{}, {}, {}]),
-    ],
-)
-def test_nodes_across_the_date_line_or_with_no_position_line_up(page, sink, title, places):
-    nodes = [NodeEntry(f"n{index}", **place) for index, place in enumerate(places)]
-    send(sink, nodes=nodes, reports=[report(node.node, 10, "normal") for node in nodes])
+
+def test_nodes_go_from_a_board_to_a_map_across_the_date_line(page, sink):
+    send(sink, reports=[report("n1", 10, "event"), *(report(node, 10, "normal") for node in ("n2", "n10", "n11"))])
     page.goto("/")
-    expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
-    expect(page.locator(".names text")).to_have_count(3)
-    (west, level), (middle, _), (east, same_level) = marks(page, "normal")
+    expect(page.locator(".board li")).to_have_text(["n1", "n2", "n10", "n11"])
+    expect(page.get_by_role("link", name="n1: Event")).to_be_visible()
+
+    longitudes = {"n2": 179.99, "n10": -180, "n11": -179.99}
+    send(sink, nodes=[NodeEntry(node, lat=-17, lon=lon) for node, lon in longitudes.items()])
+    expect(page.get_by_role("heading", name="Map", exact=True)).to_be_visible()
+    expect(page.locator(".headings")).to_have_text("No position")
+    (west, level), (middle, _), (east, same_level) = sorted(marks(page, "normal"))
     assert level == same_level
     assert middle - west == pytest.approx(east - middle, abs=2) and middle - west > 50
 

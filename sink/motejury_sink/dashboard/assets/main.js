@@ -58,7 +58,7 @@ async function refresh() {
     if (!current.element.isConnected) present(current.element);
     showStanding(null);
     live.start();
-    await current.show(data);
+    current.show(data);
   } catch (error) {
     if (request === newestRequest) showFailure(error);
   }

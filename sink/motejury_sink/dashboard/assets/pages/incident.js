@@ -77,7 +77,7 @@ export function incidentPage(id) {
         chosen && (await get(`${incidentPath(incident.id)}/readings`, { node: chosen.node, channel: chosen.channel }));
       return { incident, overview, sensors, readings };
     },
-    async show({ incident, overview, sensors, readings }) {
+    show({ incident, overview, sensors, readings }) {
       if (String(incident.id) !== id) history.replaceState(null, "", incidentLink((id = String(incident.id))));
       const { nameOf, latest } = overview;
       setTitle(incident.title);
@@ -104,17 +104,18 @@ export function incidentPage(id) {
       );
       const nodes = [...new Set([...incident.nodes, ...incident.members.map(({ node }) => node)])];
       membersCard.hidden = !incident.members.length;
-      mapCard.hidden = !nodes.length;
+
       map.show(overview.nodes, incident.label === "event" ? [{ nodes }] : [], nodes);
+      mapCard.hidden = !nodes.length || !map.hasPositions;
       plotCard.hidden = !readings?.series.time.length;
       courseCard.hidden = incident.node_count < 2 || !incident.course.length;
       if (!plotCard.hidden) {
         const names = new Map(sensors.map((sensor) => [keyOf(sensor), `${nameOf(sensor.node)} · ${sensor.channel}`]));
         const options = [...names].sort(([, a], [, b]) => a.localeCompare(b));
         render(chooser, names.size > 1 ? select("Sensor", options, keyOf(chosen), choose) : [...names.values()]);
-        await plotReadings(plot, keyOf(chosen), { ...readings, incident, nameOf, latest });
+        plotReadings(plot, keyOf(chosen), { ...readings, incident, nameOf, latest });
       }
-      if (!courseCard.hidden) await plotCourse(course, incident, latest);
+      if (!courseCard.hidden) plotCourse(course, incident, latest);
     },
   };
 }

@@ -80,7 +80,7 @@ export function nodePage(id) {
         series: view.channel && (await get("series", query)),
       };
     },
-    async show({ node, measured, incidents, overview, query, series }) {
+    show({ node, measured, incidents, overview, query, series }) {
       setTitle(nodeName(node));
       render(
         top,
@@ -105,12 +105,13 @@ export function nodePage(id) {
       );
       render(history, incidents.length ? incidentList(incidents) : h("p.aside", {}, "None so far."));
       render(summary, figures(node));
-      mapCard.hidden = node.retired;
+
       map.show(
         overview.nodes,
         overview.events.map(({ nodes }) => ({ nodes })),
         [id],
       );
+      mapCard.hidden = node.retired || !map.hasPositions;
       plotCard.hidden = !series;
       if (!series) return;
       render(
@@ -124,7 +125,7 @@ export function nodePage(id) {
         select("Period", HOURS, view.hours, change("hours")),
         download("CSV", "series.csv", query),
       );
-      await plotReadings(plot, JSON.stringify(view), { series });
+      plotReadings(plot, JSON.stringify(view), { series });
     },
   };
 }

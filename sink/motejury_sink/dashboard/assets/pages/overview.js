@@ -16,7 +16,7 @@ const MAPPED_EVENTS = 50;
 
 export function overviewPage() {
   const map = new NetworkMap();
-  const [welcome, tiles, mapTitle, feed, history] = [h("div"), h("div.tiles"), h("span"), h("div.feed"), h("div")];
+  const [welcome, tiles, mapTitle, feed, history] = [h("div"), h("div.tiles"), h("h2"), h("div.feed"), h("div")];
   const network = h(
     "div.stack",
     {},
@@ -25,7 +25,7 @@ export function overviewPage() {
     h(
       "div.columns.glance",
       {},
-      card(mapTitle, map.element),
+      h("section.card", {}, mapTitle, map.element),
       card(["Latest incidents", h("a", { href: "#/incidents" }, "See all")], feed),
     ),
     card("Timeline", history),

@@ -39,6 +39,18 @@ export function around(chosen, points, reach) {
   return points.filter(({ x, y }) => Math.max(left - x, x - right, top - y, y - bottom) <= reach);
 }
 
+/** The points halfway between those that are `reach` apart at most. They close the holes in an event's area. */
+export function midpoints(points, reach) {
+  // The pairs of a larger event are too many to try at every frame.
+  if (points.length > 100) return [];
+  return points.flatMap((a, index) =>
+    points
+      .slice(0, index)
+      .filter((b) => Math.hypot(a.x - b.x, a.y - b.y) <= reach)
+      .map((b) => ({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 })),
+  );
+}
+
 /** An incident's width and depth in metres, or null if its nodes have no positions. */
 export function sizeOf({ extent, geo_extent: degrees }) {
   if (extent) return [extent.max_x - extent.min_x, extent.max_y - extent.min_y];

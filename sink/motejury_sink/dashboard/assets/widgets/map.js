@@ -2,14 +2,16 @@
 
 import { h, render } from "../core/dom.js";
 import { distance, figure, incidentLink, nodeLink, nodeName } from "../core/words.js";
-import { around, arrange, boundsOf, cheapest, roundStep } from "./geometry.js";
+import { board } from "./board.js";
+import { around, arrange, boundsOf, cheapest, midpoints, roundStep } from "./geometry.js";
 import { Labels } from "./labels.js";
 import { STATES, badge, disc, glyph, nodeTags } from "./states.js";
 import { Viewport } from "./viewport.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const TITLES = { plan: "Floor plan", map: "Map", rows: "Nodes, in rows until they have positions" };
+const TITLES = { plan: "Floor plan", map: "Map", rows: "Nodes" };
 const MOST_NAMES = 150;
+const MOST_TILES = 200;
 
 export class NetworkMap {
   #svg = h("svg.map-drawing", {
@@ -25,25 +27,22 @@ export class NetworkMap {
   #events = [];
   #ringed = [];
   #chosen = null;
-
-  element = h(
-    "div.map",
+  #board = h("div.board");
+  #frame = h(
+    "div.map-frame",
     {},
+    this.#svg,
     h(
-      "div.map-frame",
+      "div.map-zoom",
       {},
-      this.#svg,
-      h(
-        "div.map-zoom",
-        {},
-        h("button", { "aria-label": "Zoom in", onclick: () => this.#viewport.zoom(1.6) }, "+"),
-        h("button", { "aria-label": "Zoom out", onclick: () => this.#viewport.zoom(1 / 1.6) }, "−"),
-        h("button", { onclick: () => this.#viewport.reset() }, "Fit"),
-      ),
-      this.#tip,
+      h("button", { "aria-label": "Zoom in", onclick: () => this.#viewport.zoom(1.6) }, "+"),
+      h("button", { "aria-label": "Zoom out", onclick: () => this.#viewport.zoom(1 / 1.6) }, "−"),
+      h("button", { onclick: () => this.#viewport.reset() }, "Fit"),
     ),
-    this.#legend,
+    this.#tip,
   );
+
+  element = h("div.map", {}, this.#frame, this.#board, this.#legend);
 
   constructor() {
     this.#svg.onpointermove = (event) => this.#choose(event.buttons ? null : this.#pointAt(event));
@@ -53,7 +52,14 @@ export class NetworkMap {
   }
 
   get title() {
-    return TITLES[this.#layout.kind];
+    return [
+      h("span", {}, TITLES[this.#layout.kind]),
+      !this.hasPositions && h("span.aside", {}, "Give them positions to get a map"),
+    ];
+  }
+
+  get hasPositions() {
+    return this.#layout.kind !== "rows";
   }
 
   /** `events` are {nodes}, with an id and a title for a caption; the view closes in on the `ringed` nodes, if there are any. */
@@ -70,8 +76,12 @@ export class NetworkMap {
         .filter(([state]) => byState[state] || ["normal", "event", "error"].includes(state))
         .map(([state, { word }]) => h("li", {}, glyph(state), word, h("b", {}, figure(byState[state]?.length ?? 0)))),
     );
+    const isBoard = !this.hasPositions && nodes.length <= MOST_TILES;
+    [this.#frame.hidden, this.#board.hidden] = [isBoard, !isBoard];
+    // Pages that close in on some nodes show no board, since it says nothing of where they are.
+    render(this.#board, isBoard && !ringed.length && board(nodes, events));
+    if (isBoard) return;
     const { points, spacing } = this.#layout;
-    if (!points.length) return render(this.#svg);
     const shown = this.#ringed.length ? around(this.#ringed, points, 2.5 * spacing) : points;
     this.#viewport.frame(boundsOf(shown), 0.6 * spacing);
   }
@@ -87,15 +97,16 @@ export class NetworkMap {
     const visible = this.#layout.points.filter((point) => view.holds(point));
     const byState = Object.groupBy(visible, (point) => point.node.state);
     const trace = (points, outline, size) => points.map((point) => outline(...view.toScreen(point), size)).join("");
-    const reach = Math.max(gap * 0.76, 9);
+    const reach = Math.max(gap * 0.62, 9);
     const inEvents = this.#events.flatMap((event) => event.points).filter((point) => view.holds(point, reach));
-    const areas = trace(inEvents, disc, reach);
+    const joints = gap > 20 ? this.#events.flatMap((event) => midpoints(event.points, 1.9 * this.#layout.spacing)) : [];
+    const areas = trace(inEvents.concat(joints), disc, reach);
     const cores = inEvents.filter((point) => point.node.state === "event");
     render(
       this.#svg,
       h("path.area-edge", { d: areas }),
       h("path.area", { d: areas }),
-      h("path.area-core", { d: trace(cores, disc, reach * 0.8), style: `--blur: ${reach * 0.22}px` }),
+      h("path.area-core", { d: trace(cores, disc, reach * 0.95), style: `--blur: ${reach * 0.28}px` }),
       this.#grid(),
       h("path.halo", { d: trace(byState.error ?? [], disc, Math.max(radius * 2.3, 9)) }),
       h("path.ring", {
@@ -143,7 +154,7 @@ export class NetworkMap {
   }
 
   #grid() {
-    if (this.#layout.kind === "rows") return [h("path"), h("g")];
+    if (!this.hasPositions) return [h("path"), h("g")];
     const { width, height, scale } = this.#viewport;
     const metres = roundStep(90 / scale);
     const step = metres * scale;

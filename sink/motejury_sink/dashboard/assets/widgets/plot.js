@@ -1,7 +1,6 @@
 // Series drawn by Plotly, which is large and so is loaded only when a page first needs it.
 
 import { h } from "../core/dom.js";
-import { Problem } from "../core/api.js";
 
 const FLAGS = { error: ["Error", "square"], suspect: ["Suspect", "triangle-up"], event: ["Event", "diamond"] };
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: "autosize" };
@@ -12,13 +11,15 @@ const resizer = new ResizeObserver((entries) => {
   for (const { target } of entries) if (target.offsetWidth) Plotly.Plots.resize(target);
 });
 
+/** Resolves to whether it loaded. After a failure, the next call tries again. */
 function loadPlotly() {
-  loading ??= new Promise((resolve, reject) => {
-    const onerror = () => {
+  loading ??= new Promise((resolve) => {
+    const onerror = ({ target }) => {
+      target.remove();
       loading = null;
-      reject(new Problem(0, "The plotting library did not load."));
+      resolve(false);
     };
-    document.head.append(h("script", { src: "assets/plotly/plotly.min.js", onload: resolve, onerror }));
+    document.head.append(h("script", { src: "assets/plotly/plotly.min.js", onload: () => resolve(true), onerror }));
   });
   return loading;
 }
@@ -38,11 +39,14 @@ function palette() {
 }
 
 export function plotElement(small = false) {
-  return h(small ? "div.plot.small" : "div.plot", { role: "img" });
+  return h(small ? "div.plot.small" : "div.plot", { role: "img", "aria-label": "Plot" });
 }
 
+// Pages do not wait for this, so they stay live while the library loads.
 async function draw(element, description, traces, layout) {
-  await loadPlotly();
+  const isLoaded = await loadPlotly();
+  element.classList.toggle("failed", !isLoaded);
+  if (!isLoaded) return;
   for (const old of drawn) {
     if (old.isConnected) continue;
     resizer.unobserve(old);
@@ -137,7 +141,7 @@ export function plotReadings(element, view, { series, neighbours = [], witnesses
   ];
   const shapes = incident && x.length ? [shade(incident, x, latest, colour(incident.label))] : [];
   const description = `Readings of ${series.channel} against the estimate${neighbours.length ? " and the neighbours" : ""}`;
-  return draw(element, description, traces, { shapes, uirevision: view, showlegend: true });
+  draw(element, description, traces, { shapes, uirevision: view, showlegend: true });
 }
 
 // The shade stays within the readings, or it would squeeze them aside. Silence is the one thing that lies past them.
@@ -173,5 +177,5 @@ export function plotCourse(element, incident, latest) {
     line: { color: colour, width: 2, shape: "hv" },
   };
   const yaxis = { rangemode: "tozero", dtick: Math.ceil(incident.node_count / 4) };
-  return draw(element, "Nodes affected over time", [trace], { yaxis, uirevision: incident.id });
+  draw(element, "Nodes affected over time", [trace], { yaxis, uirevision: incident.id });
 }

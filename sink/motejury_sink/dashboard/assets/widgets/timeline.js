@@ -78,7 +78,7 @@ export function timeline(incidents, latest) {
 // A bar takes the first row that is free.
 function bar({ incident, start, end }, along, rowEnds) {
   const left = Math.min(along(start), 100 - NARROWEST_PERCENT);
-  const width = Math.max(along(end) - left, NARROWEST_PERCENT);
+  const width = Math.max((incident.open ? 100 : along(end)) - left, NARROWEST_PERCENT);
   let row = rowEnds.findIndex((rowEnd) => rowEnd + 0.2 < left);
   if (row < 0) row = rowEnds.length;
   rowEnds[row] = left + width;
