@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Annotated, Literal
 
 from fastapi import Depends, Request
@@ -12,7 +13,7 @@ from motejury_node.wire.messages import Kind, Label
 from motejury_sink.service import Sink
 from motejury_sink.store.incidents import Box, Status
 from motejury_sink.store.nodes import Node
-from motejury_sink.store.search import Filter
+from motejury_sink.store.search import FEW_NODES, Filter
 
 MAX_LIMIT = 10_000
 _datetime = TypeAdapter(datetime)
@@ -121,9 +122,11 @@ class _HistoryFilter(Area):
         if self.bbox or self.geo_bbox or (self.channel and not names):
             known = sink.nodes.current()
             nodes = self.inside(known.values() if names is None else [known[name] for name in names if name in known])
-            found = [node.node for node in nodes if self.channel is None or self.channel in node.channels]
-            if self.bbox or self.geo_bbox or Filter(nodes=found).has_few_nodes:
-                names = found
+            found = (node.node for node in nodes if self.channel is None or self.channel in node.channels)
+            if self.bbox or self.geo_bbox:
+                names = list(found)
+            elif len(few := list(islice(found, FEW_NODES + 1))) <= FEW_NODES:
+                names = few
         return Filter(self.since, self.until, names, self.channel, self.label, self.kind)
 
 

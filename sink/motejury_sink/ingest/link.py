@@ -50,7 +50,7 @@ class Link:
         self._complaints = Complaints()
         self._statuses: list[tuple[str, Status | None]] = []
         self._directories: dict[str, str] = {}
-        self._grouped_at = 0.0
+        self._turn_due: float | None = None
         self.subscribed = asyncio.Event()
         sink.is_connected = False
 
@@ -101,13 +101,16 @@ class Link:
             self._acknowledge(batches)
         else:
             is_behind = (await asyncio.to_thread(self._sink.ledger)).is_behind
-        if is_behind and time.monotonic() - self._grouped_at <= GROUPING_SECONDS:
-            await self._await_more(BURST_PAUSE_SECONDS if batches else 0)
-        if is_behind and (not self._waiting or time.monotonic() - self._grouped_at > GROUPING_SECONDS):
-            is_behind = await asyncio.to_thread(self._sink.grouper.step)
-            self._grouped_at = time.monotonic()
         if not is_behind:
+            self._turn_due = None
             await self._await_more(IDLE_SECONDS)
+            return
+        self._turn_due = self._turn_due or time.monotonic() + GROUPING_SECONDS
+        if batches:
+            await self._await_more(BURST_PAUSE_SECONDS)
+        if not self._waiting or time.monotonic() > self._turn_due:
+            await asyncio.to_thread(self._sink.grouper.step)
+            self._turn_due = None
 
     async def _await_more(self, seconds: float) -> None:
         if not self._waiting:

@@ -62,12 +62,12 @@ class Sqlite:
             self.path, timeout=60, isolation_level=None, check_same_thread=False, cached_statements=512
         )
         connection.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 100000000;"
+            "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 100000000;"
         )
         return connection
 
     def adopt(self, connection: sqlite3.Connection) -> None:
-        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA cache_size = -64000;")
+        connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA cache_size = -64000;")
 
     def begin(self, connection: sqlite3.Connection) -> None:
         connection.execute("BEGIN IMMEDIATE")
