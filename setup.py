@@ -12,7 +12,7 @@ PER_READING_CODE = [
     "node/motejury_node/reporting/track.py",
     "node/motejury_node/wire/summaries.py",
     "motejury/scanning/tally.py",
-    "motejury/scanning/verdict_rows.py",
+    "node/motejury_node/reporting/verdict_csv.py",
     "simulator/motejury_simulator/radio/links.py",
     "simulator/motejury_simulator/radio/motes.py",
     "simulator/motejury_simulator/radio/routing.py",

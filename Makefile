@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INSTALL = -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: install demo test lint test-compiled bench train
+
+# Not editable, so that the detector is compiled.
+install: $(BIN)/python
+	$(BIN)/python $(INSTALL) ".[outliers,postgres,dask]"
+	rm -f $(VENV)/.test
+	touch $(VENV)/.base
+
+demo: $(VENV)/.base
+	@exec $(BIN)/motejury demo
+
+test: $(VENV)/.test
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# The tests of everything that a wheel compiles, against that wheel.
+test-compiled: .venv-wheel/bin/python
+	.venv-wheel/bin/python $(INSTALL) ".[test]"
+	MOTEJURY_EXPECT_COMPILED=1 .venv-wheel/bin/pytest -n auto --maxprocesses 4 \
+		tests/project tests/detector tests/reporting tests/scan tests/simulator tests/wire
+
+bench: .venv-wheel/bin/python
+	.venv-wheel/bin/python $(INSTALL) ".[bench]"
+	for topic in detector accuracy scan agent sink incidents simulator outliers interfaces; do \
+		echo "== $$topic"; PATH="$$PWD/.venv-wheel/bin:$$PATH" python benchmarks/$$topic.py || exit; done
+
+train: .venv-wheel/bin/python
+	.venv-wheel/bin/python $(INSTALL) ".[train]"
+	.venv-wheel/bin/python -m motejury_simulator.training --out node/motejury_node/detector/judge.json
+
+%/bin/python:
+	$(PYTHON) -m venv $*
+
+.PRECIOUS: %/bin/python
+
+EXTRAS.base = [outliers]
+EXTRAS.test = [test]
+$(VENV)/.base $(VENV)/.test: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into $(VENV)"
+	@$(BIN)/python $(INSTALL) --editable ".$(EXTRAS.$*)"
+	@touch $@
