@@ -63,7 +63,7 @@ def run(arguments: Namespace) -> int:
 
             asyncio.run(Check(_config(arguments), lambda line: print(line, flush=True)).run(arguments.seconds))
         case ["accept", node, *channel] if len(channel) <= 1:
-            from motejury_node.agent.state import StateFolder
+            from motejury_node.agent.disk.state import StateFolder
 
             # The request goes through the state folder, so no broker is needed.
             arguments.broker = "mqtt://unused"

@@ -13,11 +13,11 @@ import msgspec
 import paho.mqtt.client as paho
 
 from motejury_node.agent import Agent, Config
+from motejury_node.agent.core.gateway import Gateway
+from motejury_node.agent.core.learned import Learned
+from motejury_node.agent.core.ledger import Ledger, Told
+from motejury_node.agent.core.registry import Registry
 from motejury_node.agent.counters import Counters
-from motejury_node.agent.gateway import Gateway
-from motejury_node.agent.ledger import Ledger, Told
-from motejury_node.agent.registry import Registry
-from motejury_node.agent.state import Learned
 from motejury_node.inputs.records import Reading
 from motejury_node.wire import codec
 from motejury_node.wire.messages import Ack, Batch, Directory, Status

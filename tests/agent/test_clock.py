@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.rig import START, Core
-from motejury_node.agent import clock
-from motejury_node.agent.clock import NetworkClock
+from motejury_node.agent.core import clock
+from motejury_node.agent.core.clock import NetworkClock
 from motejury_node.inputs.records import Reading
 
 YEAR = 365 * 86400.0

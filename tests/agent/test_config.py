@@ -10,7 +10,7 @@ from motejury.cli import main
 from motejury_node.agent import BrokerSettings, load_config
 from motejury_node.agent.config import MAX_CONFIG_BYTES
 from motejury_node.agent.counters import Counters
-from motejury_node.agent.intake import Intake
+from motejury_node.agent.traffic.intake import Intake
 from motejury_node.errors import UserError
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from agent.rig import START, Core
-from motejury_node.agent.ledger import ORPHAN_SECONDS
+from motejury_node.agent.core.ledger import ORPHAN_SECONDS
 from motejury_node.inputs.records import BridgeState, Gone
 from motejury_node.wire.messages import Directory, NodeEntry
 

@@ -6,9 +6,10 @@ import sqlite3
 import pytest
 
 from agent.rig import START
-from motejury_node.agent import Config, outbox
+from motejury_node.agent import Config
 from motejury_node.agent.counters import Counters
-from motejury_node.agent.storage import Storage
+from motejury_node.agent.disk import outbox
+from motejury_node.agent.disk.storage import Storage
 from motejury_node.errors import UserError
 from motejury_node.inputs.records import Reading
 from motejury_node.wire import codec

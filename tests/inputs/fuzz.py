@@ -51,7 +51,7 @@ def feed(messages):
     """Returns the counters. Raises if a message causes anything but a UserError, or harms the one after it."""
     from agent.rig import Core
     from motejury_node.agent import Config, Input
-    from motejury_node.agent.intake import Intake
+    from motejury_node.agent.traffic.intake import Intake
     from motejury_node.errors import UserError
     from motejury_node.reporting import verdict_rows
     from motejury_node.wire import codec

@@ -11,7 +11,7 @@ import pytest
 from inputs.samples import chirpstack, iso, rtl_433, senml, things_stack, zigbee
 from motejury_node.agent import Config, Input
 from motejury_node.agent.counters import Counters
-from motejury_node.agent.intake import Intake
+from motejury_node.agent.traffic.intake import Intake
 from motejury_node.inputs.records import BridgeState, Gone, Position, Reading
 from motejury_node.mqtt import Broker, connect
 

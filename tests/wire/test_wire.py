@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motejury_node.agent.outbox import _OTHERS_A_BATCH, _REPORTS_A_BATCH
+from motejury_node.agent.disk.outbox import _OTHERS_A_BATCH, _REPORTS_A_BATCH
 from motejury_node.detector import Summary, channel_key
 from motejury_node.errors import UserError
 from motejury_node.wire import codec, summaries, topics

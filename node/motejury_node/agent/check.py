@@ -6,14 +6,15 @@ import time
 from collections.abc import Callable
 
 from motejury_node.agent.config import Config
+from motejury_node.agent.core.gateway import Gateway
+from motejury_node.agent.core.learned import Learned
+from motejury_node.agent.core.ledger import Ledger
+from motejury_node.agent.core.registry import Registry
 from motejury_node.agent.counters import Counters, printable
-from motejury_node.agent.gateway import Gateway
-from motejury_node.agent.history import read_recording
-from motejury_node.agent.intake import Intake
-from motejury_node.agent.ledger import Ledger
-from motejury_node.agent.registry import Registry, read_entries
-from motejury_node.agent.state import Learned, StateFolder
-from motejury_node.agent.streams import Stream
+from motejury_node.agent.disk.state import StateFolder
+from motejury_node.agent.disk.tables import read_entries, read_recording
+from motejury_node.agent.traffic.intake import Intake
+from motejury_node.agent.traffic.streams import Stream
 from motejury_node.errors import UserError
 from motejury_node.inputs.records import Item, Reading
 from motejury_node.inputs.sources import Source

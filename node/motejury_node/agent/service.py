@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from motejury_node.agent.config import Config
 from motejury_node.agent.counters import Counters, log
-from motejury_node.agent.courier import Courier
-from motejury_node.agent.history import read_recording
-from motejury_node.agent.intake import Intake
-from motejury_node.agent.links import Link
-from motejury_node.agent.outputs import VerdictTopics
-from motejury_node.agent.storage import Storage
-from motejury_node.agent.streams import Stream
+from motejury_node.agent.disk.storage import Storage
+from motejury_node.agent.disk.tables import read_recording
+from motejury_node.agent.traffic.courier import Courier
+from motejury_node.agent.traffic.intake import Intake
+from motejury_node.agent.traffic.links import Link
+from motejury_node.agent.traffic.outputs import VerdictTopics
+from motejury_node.agent.traffic.streams import Stream
 from motejury_node.errors import UserError
 from motejury_node.wire import codec
 from motejury_node.wire.messages import Ack, Directory, Status
@@ -24,10 +24,13 @@ _TICK_SECONDS = 0.25
 # Messages that arrive within this time are passed on together, which is far cheaper than one by one.
 _GATHER_SECONDS = 0.005
 _URGENT_COMMIT_SECONDS, _COMMIT_SECONDS = 0.05, 2.0
+# After a long save or a slow disk, readings are waiting to be read, and their sensors are not silent.
+_STALL_SECONDS = 2.0
 _STATUS_SECONDS = 60.0
 _SENSOR_BROKER, _SENSOR_BROKER_PATIENCE = "sensor-broker", 30.0
 _SUMMARIES_A_MESSAGE = 4000
 _VALUES_A_CHUNK = 2000
+_REPLAY_SAVE_SECONDS = 5.0
 _SUMMARIES = every_gateway("summaries").removesuffix("+")
 
 
@@ -166,19 +169,19 @@ class Agent:
         self._committed_at = time.monotonic()
         self._courier.send()
 
-    def _save(self) -> bool:
+    def _save(self) -> None:
         self._flush()
-        is_saved = self._storage.save()
+        self._storage.save()
         self._courier.send()
-        return is_saved
 
     async def _keep_time(self) -> None:
         status_at, judged = time.monotonic(), self._gateway.detector.counts.readings
+        now = status_at
         while True:
             await asyncio.sleep(_TICK_SECONDS)
-            now = time.monotonic()
+            before, now = now, time.monotonic()
             if not self.config.recording:
-                self._watch_sensors(now)
+                self._watch_sensors(now, has_stalled=now - before > _STALL_SECONDS)
             is_asked = self._accept_levels()
             self._flush()
             self._courier.resend_if_due()
@@ -186,18 +189,18 @@ class Agent:
                 status_at = now
                 for link in self._links:
                     link.publish_status()
-            is_due = now - self._storage.saved_at > self.config.save_interval
+            is_due = self._storage.is_save_due(self.config.save_interval)
             if is_asked or (is_due and judged != self._gateway.detector.counts.readings):
                 judged = self._gateway.detector.counts.readings
                 self._save()
 
-    def _watch_sensors(self, now: float) -> None:
+    def _watch_sensors(self, now: float, has_stalled: bool) -> None:
         wall, link, bridges = time.time(), self._sensors, self._gateway.bridges
         if link is not self._main and link.client:
             bridges.says(_SENSOR_BROKER, True, wall)
         elif link is not self._main and now - link.lost_at > _SENSOR_BROKER_PATIENCE:
             bridges.is_down(_SENSOR_BROKER, wall, f"the sensors' broker at {link.broker} cannot be reached")
-        self._gateway.tick(wall, is_listening=bool(link.client) or not self._intake.filters)
+        self._gateway.tick(wall, is_listening=not has_stalled and (bool(link.client) or not self._intake.filters))
 
     def _accept_levels(self) -> bool:
         requests = self._storage.folder.take_acceptances()
@@ -230,7 +233,7 @@ class Agent:
         for chunk in readings.chunks(progress.position, _VALUES_A_CHUNK):
             gateway.replay(chunk.times, chunk.nodes, chunk.channels, chunk.values)
             progress.position = chunk.position
-            if time.monotonic() - storage.saved_at > max(min(self.config.save_interval, 5), 10 * storage.save_seconds):
+            if storage.is_save_due(min(self.config.save_interval, _REPLAY_SAVE_SECONDS)):
                 self._save()
             await self._pass_on(is_recording=True)
         await self._finish()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 
 from motejury_node.agent.counters import Counters, log
-from motejury_node.agent.outbox import Outbox
+from motejury_node.agent.disk.outbox import Outbox
 from motejury_node.mqtt import Client
 
 WINDOW = 16

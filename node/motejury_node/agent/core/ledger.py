@@ -6,7 +6,7 @@ knows of reports that the restored detector has never made.
 
 from msgspec import Struct
 
-from motejury_node.agent.bridges import Silence
+from motejury_node.agent.core.bridges import Silence
 from motejury_node.detector import Verdict
 from motejury_node.wire.messages import Report
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from motejury_node.agent.config import STDIN
+from motejury_node.agent.core.learned import Progress
 from motejury_node.agent.counters import Counters
-from motejury_node.agent.intake import Intake
-from motejury_node.agent.state import Progress
+from motejury_node.agent.traffic.intake import Intake
 from motejury_node.inputs.records import BridgeState, Item
 from motejury_node.inputs.sources import MAX_PAYLOAD_BYTES, Source
 

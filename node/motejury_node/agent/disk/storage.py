@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import Self
 
 from motejury_node.agent.config import Config
+from motejury_node.agent.core.gateway import Gateway, Output
+from motejury_node.agent.core.ledger import Ledger
+from motejury_node.agent.core.registry import Registry
 from motejury_node.agent.counters import Counters, log
-from motejury_node.agent.gateway import Gateway, Output
-from motejury_node.agent.history import warm_up
-from motejury_node.agent.ledger import Ledger
-from motejury_node.agent.outbox import Outbox
-from motejury_node.agent.outputs import VerdictFile
-from motejury_node.agent.registry import Registry, read_entries
-from motejury_node.agent.state import StateFolder
+from motejury_node.agent.disk.outbox import Outbox
+from motejury_node.agent.disk.state import StateFolder
+from motejury_node.agent.disk.tables import read_entries, warm_up
+from motejury_node.agent.disk.verdict_file import VerdictFile
 
 
 class Storage:
@@ -38,8 +38,8 @@ class Storage:
                 self._verdicts = VerdictFile(config.out, learned.verdict_file, bool(config.recording), counters)
                 opened.callback(self._verdicts.close)
             self._opened = opened.pop_all()
-        self.saved_at = time.monotonic()
-        self.save_seconds = 0.0
+        self._saved_at = time.monotonic()
+        self._save_seconds = 0.0
         self.mark_recording: Callable[[int], str] | None = None
         # Without a first save, a crash would leave rows in the file of verdicts that no position accounts for.
         if config.out or has_warmed_up:
@@ -62,9 +62,13 @@ class Storage:
             self._verdicts.write(out.verdicts)
         return out
 
+    def is_save_due(self, interval: float) -> bool:
+        """However short the interval, saving takes at most a tenth of the time."""
+        return time.monotonic() - self._saved_at > max(interval, 10 * self._save_seconds)
+
     def save(self) -> bool:
         """Call `drain` first. The learned state is never ahead of the outbox, so a crash can only repeat reports."""
-        began = self.saved_at = time.monotonic()
+        began = self._saved_at = time.monotonic()
         if not self.outbox.commit():
             return False
         if self.mark_recording:
@@ -77,6 +81,6 @@ class Storage:
             message = f"cannot save what was learned in {self.folder.path}: {error.strerror}; judging goes on"
             self._counters.trouble("disk_errors", message)
             return False
-        self.saved_at = time.monotonic()
-        self.save_seconds = self.saved_at - began
+        self._saved_at = time.monotonic()
+        self._save_seconds = self._saved_at - began
         return True

@@ -1,17 +1,27 @@
-"""Recordings: warming up from one, and replaying one as the input. Only these load the table reader."""
+"""The user's tables: the nodes file, and recordings to replay or warm up from. Only a recording loads numpy."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from motejury_node.agent.bridges import Pace
 from motejury_node.agent.config import Config
+from motejury_node.agent.core.bridges import Pace
+from motejury_node.agent.core.learned import Learned
 from motejury_node.agent.counters import log
-from motejury_node.agent.state import Learned
 from motejury_node.detector import Detector, Place, Settings
-from motejury_node.tables import ReadOptions
+from motejury_node.tables import ReadOptions, read_node_table
+from motejury_node.wire.messages import NodeEntry
 
 if TYPE_CHECKING:
     from motejury_node.tables.readings import Readings
+
+
+def read_entries(path: Path | None) -> list[NodeEntry]:
+    if path is None:
+        return []
+    table = read_node_table(path)
+    for note in table.notes:
+        log.warning("%s: %s", path, note)
+    return table.entries
 
 
 def read_recording(path: Path, options: ReadOptions, places: dict[str, Place]) -> "Readings":

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from motejury_node.agent.bridges import Bridges
-from motejury_node.agent.clock import NetworkClock, Timed
 from motejury_node.agent.config import Config
+from motejury_node.agent.core.bridges import Bridges
+from motejury_node.agent.core.clock import NetworkClock, Timed
+from motejury_node.agent.core.learned import Learned
+from motejury_node.agent.core.ledger import Ledger
+from motejury_node.agent.core.overlap import Overlap
+from motejury_node.agent.core.registry import Registry
 from motejury_node.agent.counters import Counters
-from motejury_node.agent.ledger import Ledger
-from motejury_node.agent.overlap import Overlap
-from motejury_node.agent.registry import Registry
-from motejury_node.agent.state import Learned
 from motejury_node.detector import Detector, Summary, Verdict
 from motejury_node.inputs.records import BridgeState, Gone, Item, Position, Reading
 from motejury_node.reporting import Reporter

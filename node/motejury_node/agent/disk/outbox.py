@@ -12,8 +12,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from motejury_node.agent.core.ledger import Series, Told
 from motejury_node.agent.counters import Counters
-from motejury_node.agent.ledger import Series, Told
 from motejury_node.errors import UserError
 from motejury_node.wire import codec
 from motejury_node.wire.messages import Batch, Digest, Directory, NodeEntry, Report

@@ -1,23 +1,11 @@
 """What is known of each node: from its own messages, the nodes file, and the sink's operators, in rising rank."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from motejury_node.agent.counters import log
 from motejury_node.detector import Place
-from motejury_node.tables import read_node_table
 from motejury_node.wire.messages import Directory, NodeEntry
-
-
-def read_entries(path: Path | None) -> list[NodeEntry]:
-    if path is None:
-        return []
-    table = read_node_table(path)
-    for note in table.notes:
-        log.warning("%s: %s", path, note)
-    return table.entries
 
 
 class Registry:

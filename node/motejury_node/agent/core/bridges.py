@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from motejury_node.agent.clock import TOLERANCE
+from motejury_node.agent.core.clock import TOLERANCE
 from motejury_node.detector import Verdict
 from motejury_node.wire.messages import Report
 

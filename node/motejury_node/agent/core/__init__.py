@@ -1,0 +1,1 @@
+"""The agent without I/O: clocks, silences, overlapping gateways and operators, around one detector."""

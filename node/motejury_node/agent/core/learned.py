@@ -1,0 +1,34 @@
+"""All that a gateway carries over a restart, beside its outbox."""
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from motejury_node.agent.core.bridges import Pace, Silence
+from motejury_node.wire.messages import NodeEntry
+
+
+class Progress(Struct):
+    """How far a file has been read. `mark` tells whether it is still the same file."""
+
+    position: int = 0
+    mark: str = ""
+
+
+class Learned(Struct):
+    """Saved in one piece, so that the detector and the positions in its inputs always agree."""
+
+    detector: bytes = b""
+    reporter: bytes = b""
+    is_live: bool = False
+    paces: dict[str, Pace] = {}
+    silences: dict[str, dict[str, Silence]] = {}
+    accepted: dict[str, dict[str, float]] = {}
+    located: dict[str, NodeEntry] = {}
+    recording: Progress = msgspec.field(default_factory=Progress)
+    followed: dict[str, Progress] = {}
+    verdict_file: Progress = msgspec.field(default_factory=Progress)
+    learned_from: str = ""
+
+    def with_snapshots(self, detector: bytes, reporter: bytes) -> "Learned":
+        return replace(self, detector=detector, reporter=reporter)
