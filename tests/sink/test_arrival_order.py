@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from motejury_node.wire.messages import NodeEntry
 from motejury_sink.incidents.spans import Span
 from motejury_sink.operations import edit_nodes
 from motejury_sink.service import Sink
@@ -14,7 +15,7 @@ from motejury_sink.store.incidents import Incident
 from support.sinks import batch, report, row_of_nodes
 
 NODES = 7
-VERDICTS = [("normal", "")] * 5 + [("event", "")] * 3 + [("suspect", "")]
+VERDICTS = [("normal", "")] * 5 + [("event", "")] * 3 + [("suspect", ""), ("event", "limit")]
 VERDICTS += [("error", kind) for kind in ("spike", "offset", "stuck", "stuck", "silent")]
 
 
@@ -57,7 +58,8 @@ def retire(sink, node, retired):
 
 def check(seed, address, folder):
     rng = random.Random(seed)
-    reports, places = random_reports(rng), row_of_nodes(NODES)[: rng.choice([0, NODES, NODES])]
+    reports, places = random_reports(rng), row_of_nodes(NODES)[: rng.choice([0, 3, NODES, NODES])]
+    places += [NodeEntry(f"n{number}", group=rng.choice(["in", None])) for number in range(len(places), NODES)]
     with closing(Sink(Settings(db=folder / f"whole-{seed}.db"))) as whole:
         retire(whole, "n1", seed % 2 == 0)
         whole.ingest("barn", batch(reports, nodes=places))

@@ -47,6 +47,13 @@ def test_nodes_without_positions_are_close_if_one_witnessed_the_other(sink, clie
     assert sizes(client) == [("event", 2), ("event", 1)]
 
 
+def test_a_frost_is_one_incident_for_each_group_of_nodes_without_positions(sink, client):
+    sink.ingest("barn", batch(report(10 + number, f"n{number}", "event", "limit") for number in range(5)))
+    assert sizes(client) == [("event", 5)]
+    sink.ingest("barn", batch(nodes=[NodeEntry(f"n{number}", group="orchard") for number in range(2)]))
+    assert sizes(client) == [("event", 2), ("event", 3)]
+
+
 @pytest.mark.parametrize(("distance", "expected"), [(100, [("event", 6)]), (100_000, [("event", 3)] * 2)])
 def test_two_clusters_share_an_event_only_if_they_are_close_for_their_size(sink, client, distance, expected):
     places = [NodeEntry(f"n{number}", x=number % 3 * 10 + number // 3 * distance, y=0) for number in range(6)]
@@ -105,7 +112,7 @@ def test_other_gateways_show_that_an_error_was_the_edge_of_an_event(sink, client
 def test_a_fault_during_an_event_stays_a_fault(sink, client, first, last, kind, value):
     fault = episode(first, last, "n0", "error", kind, value=value)
     sink.ingest("barn", batch(event_at([1, 2], 99) + fault, nodes=row_of_nodes(6)))
-    assert sizes(client) == [("event", 2), ("error", 1)]
+    assert sorted(sizes(client)) == [("error", 1), ("event", 2)]
 
 
 def test_a_merged_id_redirects_and_keeps_its_comments_even_through_a_split(sink, client):

@@ -23,6 +23,7 @@ def test_the_maintenance_list_ranks_by_harm_then_by_age(sink, client):
     assert maintenance(client) == ["dead", "frozen", "moved", "drifting", "loose"]
     assert "battery" in client.get("/api/v1/nodes/dead").json()["advice"]
     assert client.get("/api/v1/nodes/mended").json()["health"] == 0.75
+    assert client.get("/api/v1/nodes/dead").json()["health"] == 0
 
     client.patch("/api/v1/nodes/frozen", json={"muted": True})
     client.patch("/api/v1/nodes/dead", json={"retired": True})

@@ -103,7 +103,7 @@ def export_nodes(wanted: Annotated[NodeFilter, Query()], sink: SinkDep) -> Strea
     """A table that can be edited and uploaded again."""
 
     def row(node: Node) -> Iterable[object]:
-        return *msgspec.structs.astuple(node_view(node))[:-1], sorted(filter(None, node.channels))
+        return *msgspec.structs.astuple(node_view(node, sink.nodes.latest))[:-1], sorted(filter(None, node.channels))
 
     return _table("nodes.csv", _NODE_COLUMNS, [wanted.matching(sink)], row)
 
@@ -114,7 +114,7 @@ def export_node_points(wanted: Annotated[NodeFilter, Query()], sink: SinkDep) ->
 
     def feature(node: Node) -> tuple[str, object, object]:
         position = _position(node)
-        return node.node, position and {"type": "Point", "coordinates": position}, node_view(node)
+        return node.node, position and {"type": "Point", "coordinates": position}, node_view(node, sink.nodes.latest)
 
     return _features("nodes.geojson", [wanted.matching(sink)], feature)
 

@@ -1,6 +1,7 @@
 """Nodes: their state, the maintenance list, and what operators set."""
 
 from bisect import bisect_right
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
@@ -67,7 +68,12 @@ def list_nodes(query: Annotated[NodeQuery, Query()], sink: SinkDep) -> Response:
     """In order of id."""
     nodes = query.matching(sink)
     first = bisect_right(nodes, read_cursor(query.cursor, str) or "", key=lambda node: node.node)
-    return page(nodes[first : first + query.limit + 1], query.limit, lambda node: node.node, node_view)
+    return page(
+        nodes[first : first + query.limit + 1],
+        query.limit,
+        lambda node: node.node,
+        partial(node_view, latest=sink.nodes.latest),
+    )
 
 
 @router.get("/maintenance", responses=returns(shapes.Page[shapes.Node]))
@@ -76,7 +82,12 @@ def list_maintenance(query: Annotated[Paging, Query()], sink: SinkDep) -> Respon
     nodes = sorted([node for node in sink.nodes.current().values() if node.urgency], key=maintenance_key)
     after = read_cursor(query.cursor, tuple[int, float, str])
     first = bisect_right(nodes, after, key=maintenance_key) if after else 0
-    return page(nodes[first : first + query.limit + 1], query.limit, maintenance_key, node_view)
+    return page(
+        nodes[first : first + query.limit + 1],
+        query.limit,
+        maintenance_key,
+        partial(node_view, latest=sink.nodes.latest),
+    )
 
 
 @router.post("/nodes", responses=returns(shapes.Changed), openapi_extra=_TABLE_BODY)
@@ -103,13 +114,13 @@ def accept_level(node: NodeInPath, sink: SinkDep, body: Acceptance | None = None
         raise ConflictError(f"{node} has no such channel; it has: {', '.join(known) or 'none yet'}")
     with sink.database.write() as writer:
         accept_levels(writer, [(node, channel) for channel in channels])
-    return answer(node_view(known_node(sink, node)))
+    return answer(node_view(known_node(sink, node), sink.nodes.latest))
 
 
 @router.get("/nodes/{node:path}", responses=returns(shapes.Node))
 def get_node(node: NodeInPath, sink: SinkDep) -> Response:
     """One node, with the state of each channel."""
-    return answer(node_view(known_node(sink, node)))
+    return answer(node_view(known_node(sink, node), sink.nodes.latest))
 
 
 @router.patch("/nodes/{node:path}", responses=returns(shapes.Node))
@@ -119,4 +130,4 @@ def change_node(node: NodeInPath, body: NodeChange, sink: SinkDep) -> Response:
         edit_nodes(writer, {node: body.model_dump(exclude_unset=True)})
     if "retired" in body.model_fields_set:
         sink.grouper.step()
-    return answer(node_view(known_node(sink, node)))
+    return answer(node_view(known_node(sink, node), sink.nodes.latest))

@@ -67,8 +67,8 @@ def get_overview(sink: SinkDep) -> Response:
         "gateways": len(gateways),
         "gateways_offline": sum(gateway.state == "offline" for gateway in gateways),
     }
-    latest = max([node.last_seen for node in nodes if node.last_seen is not None], default=None)
-    return answer(shapes.Overview(revision, counts, MAP_COLUMNS, list(map(_map_row, nodes)), events, moment(latest)))
+    latest = moment(sink.nodes.latest)
+    return answer(shapes.Overview(revision, counts, MAP_COLUMNS, list(map(_map_row, nodes)), events, latest))
 
 
 @router.get("/gateways", responses=returns(shapes.Page[shapes.Gateway]))

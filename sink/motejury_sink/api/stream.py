@@ -1,6 +1,6 @@
 """Server-sent events. An event's id is its row's revision, so any sink on the database can resume from it."""
 
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 import msgspec
@@ -22,18 +22,23 @@ EVENTS_A_READ = 500
 POLL_SECONDS = 0.25
 POLLS_A_HEARTBEAT = 60
 
-_SOURCES: dict[str, Callable[[Reader, int, int], Iterable[tuple[int, object]]]] = {
-    "report": lambda reader, after, limit: (
-        (each.revision, report_view(each)) for each in reports_after(reader, Stored[Headline], after, limit)
-    ),
-    "incident": lambda *page: ((each.revision, incident_view(each)) for each in incidents_after(*page)),
-    "merge": lambda *page: ((revision, shapes.Merge(gone, into)) for revision, gone, into in merges_after(*page)),
-    "node": lambda *page: ((each.revision, node_view(each)) for each in nodes_after(*page)),
-}
-_TYPE = f"({'|'.join(_SOURCES)})"
+TYPES = ("report", "incident", "merge", "node")
+_TYPE = f"({'|'.join(TYPES)})"
 _EXAMPLE = 'id: 4121\nevent: merge\ndata: {"id":"5f1c0a7be2d94c3a8f102a6e","into":"91d44c3a8f102a6e4d9b7c31"}\n\n'
 
 router = APIRouter(tags=["network"])
+
+
+def _changes(sink: Sink, reader: Reader, name: str, after: int) -> list[tuple[int, object]]:
+    page = after, EVENTS_A_READ
+    if name == "report":
+        return [(each.revision, report_view(each)) for each in reports_after(reader, Stored[Headline], *page)]
+    if name == "incident":
+        return [(each.revision, incident_view(each)) for each in incidents_after(reader, *page)]
+    if name == "merge":
+        return [(revision, shapes.Merge(gone, into)) for revision, gone, into in merges_after(reader, *page)]
+    sink.nodes.current()
+    return [(each.revision, node_view(each, sink.nodes.latest)) for each in nodes_after(reader, *page)]
 
 
 def _read(sink: Sink, after: int, types: list[str]) -> tuple[bytes, int, bool]:
@@ -44,7 +49,7 @@ def _read(sink: Sink, after: int, types: list[str]) -> tuple[bytes, int, bool]:
             return b"", after, False
         events = []
         for name in types:
-            found = [(revision, name, content) for revision, content in _SOURCES[name](reader, after, EVENTS_A_READ)]
+            found = [(revision, name, content) for revision, content in _changes(sink, reader, name, after)]
             if len(found) == EVENTS_A_READ:
                 reached = min(reached, found[-1][0])
             events += found
@@ -81,7 +86,7 @@ async def _events(sink: Sink, after: int, types: list[str]) -> AsyncIterator[byt
 def stream(
     sink: SinkDep,
     after: Annotated[int | None, Query(ge=0, description="A revision to start after. By default, now")] = None,
-    types: Annotated[str, Query(pattern=f"^{_TYPE}(,{_TYPE})*$", max_length=100)] = ",".join(_SOURCES),
+    types: Annotated[str, Query(pattern=f"^{_TYPE}(,{_TYPE})*$", max_length=100)] = ",".join(TYPES),
     last_event_id: Annotated[int | None, Header(ge=0, description="Takes the place of `after`")] = None,
 ) -> StreamingResponse:
     """Reports, incidents, merges and nodes as they change. What changed twice in a break comes once, as it is now."""

@@ -32,7 +32,7 @@ def moment(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
 
 
-def node_view(node: Node) -> shapes.Node:
+def node_view(node: Node, latest: float | None) -> shapes.Node:
     advice = _ADVICE.get(node.kind, "") if node.urgency else ""
     if node.urgency == RECURRING_FAULT:
         advice = "Check its contacts and its power supply: it keeps failing briefly."
@@ -66,7 +66,7 @@ def node_view(node: Node) -> shapes.Node:
         node.kind,
         moment(node.since),
         moment(node.last_seen),
-        node.health,
+        node.health(latest),
         node.faults,
         node.urgency,
         advice,

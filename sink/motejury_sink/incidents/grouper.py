@@ -27,7 +27,7 @@ class Grouper:
             if ledger.mapped < ledger.placed:
                 self._map_again(writer)
             if ledger.is_behind:
-                regrouping = Regrouping(writer, self._current(writer, ledger.mapped).nearby)
+                regrouping = Regrouping(writer, self._current(writer, ledger.mapped))
                 if ledger.grouped < ledger.reported:
                     if arrivals := reports_after(writer, Stored[Report], ledger.grouped, REPORTS_A_STEP):
                         regrouping.add_reports(arrivals)

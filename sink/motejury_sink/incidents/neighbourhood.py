@@ -22,19 +22,19 @@ FACING = 4
 
 
 class Neighbourhood(msgspec.Struct):
-    """`nearby` is symmetric, and has an entry for each node with a position."""
+    """`nearby` is symmetric, and has an entry for each node with a position. `groups` has one for each with a group."""
 
     revision: int = 0
     points: dict[str, Point] = {}
     nearby: dict[str, list[str]] = {}
+    groups: dict[str, str] = {}
 
     def differences(self, other: "Neighbourhood") -> list[str]:
         """The nodes that lie elsewhere, or have other neighbours."""
-        return [
-            node
-            for node in self.points.keys() | other.points.keys()
-            if self.points.get(node) != other.points.get(node) or self.nearby.get(node) != other.nearby.get(node)
-        ]
+        pairs = (self.points, other.points), (self.nearby, other.nearby), (self.groups, other.groups)
+        return sorted(
+            {node for ours, theirs in pairs for node in (*ours, *theirs) if ours.get(node) != theirs.get(node)}
+        )
 
 
 def survey(nodes: Iterable[Node], revision: int) -> Neighbourhood:
@@ -42,6 +42,8 @@ def survey(nodes: Iterable[Node], revision: int) -> Neighbourhood:
     found = Neighbourhood(revision)
     groups: defaultdict[tuple[str | None, bool], dict[str, Point]] = defaultdict(dict)
     for node in sorted(nodes, key=lambda node: node.node):
+        if node.group:
+            found.groups[node.node] = node.group
         if point := point_of(node.place):
             x, y, z = (min(max(length, -1e100), 1e100) for length in point)
             found.points[node.node] = groups[node.group, node.x is None][node.node] = x, y, z

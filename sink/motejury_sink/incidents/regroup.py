@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from motejury_node.wire.messages import Report
 from motejury_sink.incidents.grouping import group, span_order
 from motejury_sink.incidents.identity import settle_incidents
-from motejury_sink.incidents.relations import Nearby, Pool
+from motejury_sink.incidents.neighbourhood import Neighbourhood
+from motejury_sink.incidents.relations import Pool
 from motejury_sink.incidents.spans import (
     OPEN_REACH,
     SLACK,
@@ -36,11 +37,11 @@ MAX_ERAS = 8
 class Regrouping:
     """One pass, within one transaction: give it what has changed, then `finish`."""
 
-    def __init__(self, writer: Writer, nearby: Nearby) -> None:
+    def __init__(self, writer: Writer, neighbourhood: Neighbourhood) -> None:
         self._writer = writer
         self._nodes = NodeChanges(writer)
-        self._nearby = nearby
-        self._pool = Pool(nearby)
+        self._nearby = neighbourhood.nearby
+        self._pool = Pool(neighbourhood)
         self._before: dict[str, Span] = {}
         self._replaced: dict[str, Span] = {}
         self._changed: list[Span] = []
@@ -167,7 +168,7 @@ class Regrouping:
             last = max(span.finish + 2 * SLACK * span.period for span in spans)
             self._keep(stored.spans_at(self._writer, nodes, since, max(until, last)))
             self._keep(stored.spans_at(self._writer, neighbours - nodes, since, until))
-            if any(span.is_lone and span.node not in self._nearby for span in spans):
+            if any(map(self._pool.is_nowhere, spans)):
                 self._keep(stored.lone_spans(self._writer, since, until))
 
     def _record_witnesses(self, spans: list[Span]) -> None:

@@ -1,15 +1,14 @@
 """Which spans can have to do with each other. The relation is symmetric, and grouping looks at nothing else."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from motejury_sink.incidents.neighbourhood import Neighbourhood
 from motejury_sink.incidents.spans import SHARED_KINDS, SLACK, Span
 
 # What a real change looks like to a node that could not confirm it.
 EDGE_KINDS = frozenset(("spike", "offset", "drift", "noise"))
-
-Nearby = Mapping[str, Sequence[str]]
 
 
 class _Entry(NamedTuple):
@@ -21,12 +20,12 @@ class _Entry(NamedTuple):
 class Pool:
     """Spans indexed by place. Nodes are neighbours if their positions are near, or one witnessed the other."""
 
-    def __init__(self, nearby: Nearby) -> None:
-        self._nearby = nearby
+    def __init__(self, neighbourhood: Neighbourhood) -> None:
+        self._nearby, self._groups = neighbourhood.nearby, neighbourhood.groups
         self.spans: dict[str, Span] = {}
         self._at: defaultdict[str, list[_Entry]] = defaultdict(list)
         self._witnessed_by: defaultdict[str, list[_Entry]] = defaultdict(list)
-        self._nowhere: list[_Entry] = []
+        self._nowhere: defaultdict[str | None, list[_Entry]] = defaultdict(list)
 
     def add(self, spans: Iterable[Span]) -> None:
         for span in spans:
@@ -36,15 +35,15 @@ class Pool:
                 self._at[span.node].append(entry)
                 for witness in span.witnesses:
                     self._witnessed_by[witness].append(entry)
-                if self._is_nowhere(span):
-                    self._nowhere.append(entry)
+                if self.is_nowhere(span):
+                    self._nowhere[self._groups.get(span.node)].append(entry)
 
     def related(self, span: Span) -> list[Span]:
         opens, closes = span.window
         lists = [self._at.get(node) for node in {*span.witnesses, *self._nearby.get(span.node, ())}]
         lists.append(self._witnessed_by.get(span.node))
-        if self._is_nowhere(span):
-            lists.append(self._nowhere)
+        if self.is_nowhere(span):
+            lists.append(self._nowhere.get(self._groups.get(span.node)))
         found = {
             other.id: other
             for entries in lists
@@ -57,8 +56,8 @@ class Pool:
                 found[other.id] = other
         return list(found.values())
 
-    def _is_nowhere(self, span: Span) -> bool:
-        """With no position and no witness, as when a whole network stops, timing is the only evidence."""
+    def is_nowhere(self, span: Span) -> bool:
+        """With no position and no witness, as when a whole network stops, timing and group are all the evidence."""
         return span.is_lone and span.node not in self._nearby
 
 

@@ -104,8 +104,8 @@ class Span(msgspec.Struct, array_like=True, gc=False):
 
     @property
     def is_lone(self) -> bool:
-        """Whether it may have struck the neighbours too, so that none was left to bear witness."""
-        return not self.witnesses and self.first_kind in SHARED_KINDS
+        """Whether it may be shared though it names no witness: a limit needs none, and a failure may leave none."""
+        return not self.witnesses and (self.first_kind in SHARED_KINDS or self.first_kind == "limit")
 
 
 def report_order(report: Report) -> tuple[float, bool, int, str]:

@@ -101,16 +101,16 @@ class Node(msgspec.Struct, array_like=True, gc=False):
     def entry(self) -> NodeEntry:
         return NodeEntry(**{field: getattr(self, field) for field in NodeEntry.__struct_fields__})
 
-    @property
-    def health(self) -> float:
-        """The share of its channels' time that was free of faults."""
-        if self.first_seen is None or self.last_seen is None or self.last_seen <= self.first_seen:
+    def health(self, latest: float | None) -> float:
+        """The share of its channels' time that was free of faults. A silence lasts up to the network's `latest`."""
+        now = latest if self.kind == "silent" and not self.retired else self.last_seen
+        if self.first_seen is None or now is None or now <= self.first_seen:
             return 0.0 if self.state == "error" else 1.0
         faulty = self.faulty_seconds
         for channel in self.channels.values():
-            if channel.label == "error" and channel.since is not None:
-                faulty += max(self.last_seen - channel.since, 0.0)
-        return round(max(1 - faulty / ((self.last_seen - self.first_seen) * len(self.channels)), 0.0), 4)
+            if channel.label == "error" and not channel.excused and channel.since is not None:
+                faulty += max(now - channel.since, 0.0)
+        return round(min(max(1 - faulty / ((now - self.first_seen) * len(self.channels)), 0.0), 1.0), 4)
 
     def derive(self) -> None:
         self.state, self.kind, self.since, self.urgency = "unchecked", "", None, 0
@@ -185,6 +185,8 @@ class NodeCache:
         self._lock = threading.Lock()
         self._revision = 0
         self._nodes: dict[str, Node] = {}
+        # The time of the newest reading, as of the last look.
+        self.latest: float | None = None
 
     def current(self) -> dict[str, Node]:
         """Do not change it, or its nodes."""
@@ -193,6 +195,8 @@ class NodeCache:
                 changed = nodes_after(reader, self._revision)
             if changed:
                 self._revision = changed[-1].revision
+                seen = (self.latest, *(node.last_seen for node in changed))
+                self.latest = max((time for time in seen if time is not None), default=None)
                 nodes = self._nodes | {node.node: node for node in changed}
                 self._nodes = nodes if len(nodes) == len(self._nodes) else {name: nodes[name] for name in sorted(nodes)}
             return self._nodes
