@@ -77,6 +77,13 @@ def test_neighbours_faults_stay_apart_unless_many_freeze_together(sink, client):
     assert sizes(client) == [("error", 1)] * 3 + [("error", 6)]
 
 
+def test_a_network_without_positions_that_falls_silent_is_one_incident(sink, client):
+    for first in range(3):
+        sink.ingest("barn", batch(report(10 + n / 50, f"n{n}", "error", "silent") for n in range(first, 150, 3)))
+    assert sizes(client) == [("error", 150)]
+    assert len(client.get("/api/v1/export/incidents.geojson").json()["features"][0]["properties"]["nodes"]) == 150
+
+
 def test_a_node_that_dies_is_one_incident_for_all_its_channels(sink, client):
     reports = [report(10, "n0", "error", "drift"), report(90, "n0", "error", "silent")]
     sink.ingest("barn", batch([*reports, report(90, "n0", "error", "silent", channel="humidity")]))

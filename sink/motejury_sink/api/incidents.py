@@ -11,8 +11,7 @@ from motejury_sink.api import shapes
 from motejury_sink.api.parameters import IncidentFilter, IncidentQuery, Name, SinkDep
 from motejury_sink.api.responses import answer, page, read_cursor, returns
 from motejury_sink.api.views import comment_view, incident_view, member_view, moment, series_view
-from motejury_sink.incidents.grouping import span_order
-from motejury_sink.incidents.spans import report_order
+from motejury_sink.incidents.spans import report_order, span_order
 from motejury_sink.incidents.summary import course
 from motejury_sink.operations import ConflictError, accept_levels, add_comment, set_status
 from motejury_sink.service import Sink

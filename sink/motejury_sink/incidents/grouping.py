@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from motejury_sink.incidents.spans import SLACK, Span
+from motejury_sink.incidents.spans import SLACK, Span, span_order
 
 # Two neighbours can break together by chance.
 FEWEST_SHARING_A_CAUSE = 3
@@ -37,10 +37,6 @@ class _Sets:
         for span in spans:
             groups[self.root(span.id)].append(span)
         return list(groups.values())
-
-
-def span_order(span: Span) -> tuple[float, str]:
-    return span.start, span.id
 
 
 def group(spans: Iterable[Span], related: Mapping[str, list[Span]]) -> tuple[list[list[Span]], set[str]]:

@@ -11,7 +11,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from motejury_node.wire.messages import Report
-from motejury_sink.incidents.grouping import group, span_order
+from motejury_sink.incidents.grouping import group
 from motejury_sink.incidents.identity import settle_incidents
 from motejury_sink.incidents.neighbourhood import Neighbourhood
 from motejury_sink.incidents.relations import Pool
@@ -23,6 +23,7 @@ from motejury_sink.incidents.spans import (
     close_at_last_report,
     fold,
     report_order,
+    span_order,
 )
 from motejury_sink.incidents.standing import note_report, note_spans
 from motejury_sink.store import incidents as stored

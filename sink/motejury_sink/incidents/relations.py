@@ -1,20 +1,27 @@
 """Which spans can have to do with each other. The relation is symmetric, and grouping looks at nothing else."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from motejury_sink.incidents.neighbourhood import Neighbourhood
-from motejury_sink.incidents.spans import SHARED_KINDS, SLACK, Span
+from motejury_sink.incidents.spans import SHARED_KINDS, SLACK, Span, span_order
 
 # What a real change looks like to a node that could not confirm it.
 EDGE_KINDS = frozenset(("spike", "offset", "drift", "noise"))
+# When thousands stop at once, linking each to those that began just before and after it still joins them all.
+CROWD_REACH = 16
 
 
 class _Entry(NamedTuple):
     opens: float
     closes: float
     span: Span
+
+
+def _start_order(entry: _Entry) -> tuple[float, str]:
+    return span_order(entry.span)
 
 
 class Pool:
@@ -25,7 +32,7 @@ class Pool:
         self.spans: dict[str, Span] = {}
         self._at: defaultdict[str, list[_Entry]] = defaultdict(list)
         self._witnessed_by: defaultdict[str, list[_Entry]] = defaultdict(list)
-        self._nowhere: defaultdict[str | None, list[_Entry]] = defaultdict(list)
+        self._nowhere: defaultdict[tuple[str | None, str], list[_Entry]] = defaultdict(list)
 
     def add(self, spans: Iterable[Span]) -> None:
         for span in spans:
@@ -36,14 +43,16 @@ class Pool:
                 for witness in span.witnesses:
                     self._witnessed_by[witness].append(entry)
                 if self.is_nowhere(span):
-                    self._nowhere[self._groups.get(span.node)].append(entry)
+                    insort(self._nowhere[self._groups.get(span.node), span.label], entry, key=_start_order)
 
     def related(self, span: Span) -> list[Span]:
         opens, closes = span.window
         lists = [self._at.get(node) for node in {*span.witnesses, *self._nearby.get(span.node, ())}]
         lists.append(self._witnessed_by.get(span.node))
         if self.is_nowhere(span):
-            lists.append(self._nowhere.get(self._groups.get(span.node)))
+            crowd = self._nowhere[self._groups.get(span.node), span.label]
+            position = bisect_left(crowd, span_order(span), key=_start_order)
+            lists.append(crowd[max(position - CROWD_REACH, 0) : position + CROWD_REACH + 1])
         found = {
             other.id: other
             for entries in lists

@@ -108,6 +108,10 @@ class Span(msgspec.Struct, array_like=True, gc=False):
         return not self.witnesses and (self.first_kind in SHARED_KINDS or self.first_kind == "limit")
 
 
+def span_order(span: Span) -> tuple[float, str]:
+    return span.start, span.id
+
+
 def report_order(report: Report) -> tuple[float, bool, int, str]:
     """A total order within a series, so that reports with one time stamp fold the same way in any order."""
     return report.time, report.kind == "silent", _LABEL_ORDER[report.label], report.kind

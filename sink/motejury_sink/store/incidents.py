@@ -57,6 +57,13 @@ class Comment(msgspec.Struct):
     text: str
 
 
+class _Whose(msgspec.Struct, array_like=True, gc=False):
+    """A span's leading fields."""
+
+    id: str
+    node: str
+
+
 def incident_key(incident: Incident) -> IncidentKey:
     return incident.start, incident.id
 
@@ -124,7 +131,7 @@ def spans_of(reader: Reader, incidents: Iterable[str]) -> list[Span]:
 
 
 def nodes_of(reader: Reader, incident: str) -> list[str]:
-    return sorted({span.node for span in spans_of(reader, [incident])})
+    return sorted({span.node for span in reader.records(_Whose, "SELECT body FROM spans WHERE incident = ?", incident)})
 
 
 def spans_at(reader: Reader, nodes: Iterable[str], since: float, until: float = FOREVER) -> list[Span]:
