@@ -128,7 +128,7 @@ services:
 
   simulator:
     <<: *motejury
-    command: simulate demo --broker mqtt://mosquitto:1883 --speed 60 --history 150 --forever --gateways 3
+    command: simulate demo --broker mqtt://mosquitto:1883 --speed 60 --history 110 --forever --gateways 3
     environment:
       MOTEJURY_BROKER_USERNAME: simulator
       MOTEJURY_BROKER_PASSWORD: &simulator-password ${SIMULATOR_PASSWORD:?run sh deploy/compose/new-env.sh}

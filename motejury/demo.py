@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from motejury_node.agent import Agent, Config
+from motejury_node.errors import UserError
 from motejury_simulator.scenarios import build_recording, load_scenario
 from motejury_simulator.traffic.files import write_nodes
 from motejury_simulator.traffic.live import play
@@ -17,8 +18,8 @@ from motejury_sink.server import running
 from motejury_sink.settings import Settings
 
 GATEWAYS = ("gw1", "gw2", "gw3")
-# The scenario's trouble starts just after these steps, which the agents get at once to learn from.
-HISTORY_STEPS = 150
+# The agents get these steps at once. They learn from them, and meet the first fault and event at their end.
+HISTORY_STEPS = 110
 KEEP_DAYS = 0.25
 
 
@@ -28,8 +29,11 @@ def run_demo(port: int | None) -> None:
     for name in [name for name in os.environ if name.startswith("MOTEJURY_")]:
         del os.environ[name]
     logging.basicConfig(format="motejury: %(message)s")
-    with suppress(asyncio.CancelledError):
-        asyncio.run(_run(_usual_or_free_port() if port is None else port))
+    try:
+        with suppress(asyncio.CancelledError):
+            asyncio.run(_run(_usual_or_free_port() if port is None else port))
+    except* (UserError, OSError) as failures:
+        raise UserError(str(failures.exceptions[0])) from None
 
 
 def _usual_or_free_port() -> int:
@@ -48,7 +52,7 @@ async def _run(port: int) -> None:
         async with running(Settings(db=folder / "sink.db", port=port, broker_port=0, keep_days=KEEP_DAYS)) as sink:
             print(f"Dashboard: {sink.url}/")
             print(f"Incidents: {sink.url}/api/v1/incidents")
-            print("A sensor fails and an event begins within seconds. Ctrl-C stops the demo.", flush=True)
+            print("A faulty sensor and an event show within seconds. Ctrl-C stops the demo.", flush=True)
             await _run_network(sink.broker_url, folder)
 
 

@@ -9,6 +9,7 @@ import psycopg
 import pytest
 
 from compose.stand_in import ROOT, StandIn
+from support.postgres import Postgres
 from support.servers import require, wait_for
 from support.sinks import every_item
 
@@ -36,6 +37,12 @@ def services(tmp_path, secrets):
         return json.loads(result.stdout)["services"]
 
     return load
+
+
+@pytest.fixture
+def postgres():
+    with Postgres() as server:
+        yield server
 
 
 def client_of(project, name, token):

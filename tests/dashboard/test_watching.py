@@ -1,6 +1,8 @@
 """What an operator sees, in Chromium, on a real sink."""
 
+import os
 import re
+import subprocess
 from urllib.parse import quote
 
 import pytest
@@ -23,7 +25,9 @@ def test_an_empty_sink_explains_itself_and_fills_in_live(page, sink):
         page.get_by_role("navigation").get_by_text(link).click()
         expect(page.get_by_role("heading", name=text)).to_be_visible()
     page.get_by_role("link", name="Overview").click()
-    expect(page.locator(".welcome")).to_be_visible()
+    example = page.locator("pre", has_text="curl").inner_text()
+    subprocess.run(example, shell=True, check=True, capture_output=True, env=os.environ | {"no_proxy": "*"})
+    expect(page.get_by_role("heading", name="Still learning")).to_be_visible()
 
     send(sink, reports=[report("shed", 10, "error", "stuck")])
     entry = page.locator(".feed .incident", has_text="shed")
@@ -104,6 +108,7 @@ def test_the_map_by_keyboard_and_by_mouse(page, network):
     fitted = drawing.locator(".mark.normal").get_attribute("d")
     page.get_by_label("Zoom in").click()
     expect(drawing.locator(".mark.normal")).not_to_have_attribute("d", fitted)
+    drawing.drag_to(drawing, source_position={"x": 300, "y": 200}, target_position={"x": 400, "y": 250})
     page.get_by_role("button", name="Fit").click()
     expect(drawing.locator(".mark.normal")).to_have_attribute("d", fitted)
     x, y = marks(page, "normal")[1]

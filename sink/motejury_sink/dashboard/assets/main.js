@@ -108,5 +108,6 @@ addEventListener("hashchange", () => {
   refresh();
 });
 addEventListener("refresh", refresh);
+matchMedia("(prefers-color-scheme: dark)").onchange = () => page && refresh();
 document.getElementById("skip").onclick = () => main.focus();
 refresh();

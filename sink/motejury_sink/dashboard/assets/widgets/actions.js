@@ -5,8 +5,8 @@ import { h, render } from "../core/dom.js";
 import { notify, requestRefresh } from "../core/shell.js";
 import { nodeName, plural } from "../core/words.js";
 
-// Only these faults can be a sensor that was moved or replaced and is now right at another level.
-const LEVEL_KINDS = ["offset", "drift", ""];
+// Readings that came, and are possible, may be right at a new level, whichever kind of fault they were taken for.
+const LEVEL_KINDS = ["offset", "drift", "stuck", "noise", "spike", ""];
 
 export const mayWrite = () => session.access === "write";
 

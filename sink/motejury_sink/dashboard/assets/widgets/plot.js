@@ -68,7 +68,7 @@ async function draw(element, description, traces, layout) {
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
     ...layout,
     xaxis: { ...axis, type: "date", tickangle: 0, nticks: Math.ceil(element.offsetWidth / 100) },
-    yaxis: { ...axis, fixedrange: true, hoverformat: ".5~r", ...layout.yaxis },
+    yaxis: { ...axis, hoverformat: ".5~r", ...layout.yaxis },
   };
   // Redrawing would take away the figures under the pointer, so it waits until something has changed.
   const content = JSON.stringify([traces, whole]);
@@ -90,7 +90,8 @@ export function plotReadings(element, view, { series, neighbours = [], witnesses
     { ...hidden, y: series.greatest, fill: "tonexty", fillcolor: `${colour("faint")}22` },
     ...neighbours.map((neighbour, index) => ({
       x: neighbour.time.map(localTime),
-      y: neighbour.value,
+      // The same as its readings while it is sound; a neighbour's own failure code would flatten the plot.
+      y: neighbour.estimate,
       name: "Neighbours",
       legendgroup: "neighbours",
       legendrank: 3,
