@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 
 from motejury_node.wire.messages import Digest, NodeEntry, Report
-from motejury_sink.api import exports
+from motejury_sink.api import exports, parameters
 from motejury_sink.store import series
 from support.sinks import PERIOD, START, batch, episode, every_item, report, row_of_nodes
 
@@ -30,7 +30,8 @@ def digests(node, count, readings=10):
     ]
 
 
-def test_every_filter_selects_what_it_says_on_every_page(sink, client):
+def test_every_filter_selects_what_it_says_on_every_page(sink, client, monkeypatch):
+    monkeypatch.setattr(parameters, "FEW_NODES", 5)
     rng = random.Random(1)
     reports = []
     for node, channel in itertools.product(range(40), ("temperature", "humidity")):
@@ -87,6 +88,8 @@ def test_every_filter_selects_what_it_says_on_every_page(sink, client):
                 each,
             )
         ], query
+    for kind in ("reports", "incidents"):
+        assert every_item(client, kind, limit=1, bbox="0,-1,45,1") == every_item(client, kind, bbox="0,-1,45,1")
     for is_open in (True, False):
         assert every_item(client, "incidents", limit=9, open=is_open) == [
             each for each in all_incidents if each["open"] == is_open

@@ -17,6 +17,7 @@ from motejury_sink.operations import ConflictError, accept_levels, add_comment, 
 from motejury_sink.service import Sink
 from motejury_sink.store import incidents as stored
 from motejury_sink.store.database import Reader
+from motejury_sink.store.incident_search import IncidentSearch
 from motejury_sink.store.incidents import Incident, IncidentKey, Status, incident_key
 from motejury_sink.store.reports import series_reports
 from motejury_sink.store.search import FOREVER
@@ -60,7 +61,7 @@ def _living(reader: Reader, identity: str) -> Incident:
 def matching_incidents(sink: Sink, wanted: IncidentFilter, after: IncidentKey | None, limit: int) -> list[Incident]:
     resolved = wanted.resolve(sink)
     with sink.database.read() as reader:
-        return stored.find_incidents(reader, resolved, wanted.open, wanted.status, after, limit)
+        return IncidentSearch(reader, resolved, limit, wanted.open, wanted.status, after).run()
 
 
 @router.get("/incidents", responses=returns(shapes.Page[shapes.Incident]))

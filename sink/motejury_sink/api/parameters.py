@@ -13,9 +13,11 @@ from motejury_node.wire.messages import Kind, Label
 from motejury_sink.service import Sink
 from motejury_sink.store.incidents import Box, Status
 from motejury_sink.store.nodes import Node
-from motejury_sink.store.search import FEW_NODES, Filter
+from motejury_sink.store.search import Filter
 
 MAX_LIMIT = 10_000
+# A channel that no more nodes have is found sooner through those nodes than by walking back in time.
+FEW_NODES = 200
 _datetime = TypeAdapter(datetime)
 
 

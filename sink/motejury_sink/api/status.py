@@ -16,7 +16,8 @@ from motejury_sink.operations import EMPTY_DIRECTORY
 from motejury_sink.service import Sink
 from motejury_sink.store.database import DatabaseError
 from motejury_sink.store.gateways import Gateway, all_gateways
-from motejury_sink.store.incidents import count_open, find_incidents, nodes_of
+from motejury_sink.store.incident_search import IncidentSearch
+from motejury_sink.store.incidents import count_open, nodes_of
 from motejury_sink.store.nodes import STATES
 from motejury_sink.store.search import Filter
 
@@ -53,7 +54,7 @@ def get_overview(sink: SinkDep) -> Response:
                 moment(event.start),
                 list(event.nodes) if len(event.nodes) == event.node_count else nodes_of(reader, event.id),
             )
-            for event in find_incidents(reader, Filter(label="event"), True, None, None, MAPPED_EVENTS)
+            for event in IncidentSearch(reader, Filter(label="event"), MAPPED_EVENTS, is_open=True).run()
             if event.status != "dismissed"
         ]
     nodes = [node for node in sink.nodes.current().values() if not node.retired]

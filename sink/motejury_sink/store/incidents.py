@@ -1,6 +1,6 @@
 """Incidents, the spans they are made of, and what operators have said about them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -8,7 +8,7 @@ import msgspec
 from motejury_sink.incidents.spans import Peak, Span
 from motejury_sink.store.database import Reader, Writer, to_json
 from motejury_sink.store.engines import Row
-from motejury_sink.store.search import ENDLESS, FOREVER, Conditions, Filter, earliest_start, scale_of
+from motejury_sink.store.search import ENDLESS, FOREVER, scale_of
 
 Status = Literal["new", "acknowledged", "dismissed"]
 Box = tuple[float, float, float, float]
@@ -152,54 +152,6 @@ def add_witnesses(writer: Writer, pairs: Iterable[tuple[str, str]]) -> None:
 def callers_of(reader: Reader, witnesses: Iterable[str]) -> list[str]:
     """The nodes that have ever called on one of these as a witness."""
     return reader.records(str, "SELECT DISTINCT body FROM witnesses WHERE witness = ANY(?)", list(witnesses))
-
-
-def find_incidents(
-    reader: Reader, wanted: Filter, is_open: bool | None, status: Status | None, after: IncidentKey | None, limit: int
-) -> list[Incident]:
-    """Latest start first."""
-    if is_open:
-        stretches: Sequence[tuple[int | None, float | None]] = [(ENDLESS, None)]
-    elif wanted.since is None or wanted.has_few_nodes:
-        stretches = [(None, None)]
-    else:
-        stretches = [(scale, earliest_start(scale, wanted.since)) for scale in range(ENDLESS + 1)]
-    parts, parameters = [], []
-    for scale, earliest in stretches:
-        where = _conditions(wanted, status, indexed=scale is None and not wanted.has_few_nodes)
-        where.add("scale = ?", scale)
-        where.add("start >= ?", earliest)
-        if is_open is False:
-            where.add("finish < ?", FOREVER)
-        if after:
-            where.add("start <= ? AND (start, id) < (?, ?)", after[0], *after)
-        newest = f"SELECT start, id, body FROM incidents WHERE {where} ORDER BY start DESC, id DESC LIMIT ?"
-        parts.append(f"SELECT * FROM ({newest}) AS part")
-        parameters += [*where.parameters, limit]
-    sql = f"{' UNION ALL '.join(parts)} ORDER BY start DESC, id DESC LIMIT ?"
-    return sorted(reader.records(Incident, sql, *parameters, limit), key=incident_key, reverse=True)
-
-
-def _conditions(wanted: Filter, status: Status | None, *, indexed: bool) -> Conditions:
-    where = Conditions()
-    rare_status = None if status == "new" else status
-    where.add_equal([("status", rare_status), ("kind", wanted.kind or None), ("label", wanted.label)], indexed=indexed)
-    if status:
-        where.add("status <> 'new'" if rare_status else "status = 'new'")
-    if wanted.kind == "":
-        where.add("kind || '' = ''")
-    where.add("finish >= ?", wanted.since)
-    where.add("start <= ?", wanted.until)
-    if wanted.nodes is not None or wanted.channel is not None:
-        member = Conditions()
-        member.add("channel = ?", wanted.channel)
-        if wanted.has_few_nodes:
-            member.add("node = ANY(?)", wanted.nodes)
-            where.add(f"id IN (SELECT incident FROM spans WHERE {member})", *member.parameters)
-        else:
-            member.add("node || '' = ANY(?)", wanted.nodes)
-            where.add(f"EXISTS (SELECT 1 FROM spans WHERE incident = incidents.id AND {member})", *member.parameters)
-    return where
 
 
 def count_open(reader: Reader) -> dict[str, int]:

@@ -7,10 +7,15 @@ import msgspec
 
 from motejury_node.wire.messages import Report
 from motejury_sink.store.database import Reader, Writer
-from motejury_sink.store.search import Conditions, Filter
+from motejury_sink.store.search import Conditions, Filter, search_backwards
 
 Content = TypeVar("Content")
 ReportKey = tuple[float, str, str]
+
+_OF_INCIDENT = (
+    "SELECT own.revision FROM spans CROSS JOIN reports AS own WHERE spans.incident = ?"
+    " AND own.node = spans.node AND own.channel = spans.channel AND own.time BETWEEN spans.start AND spans.finish"
+)
 
 
 class Headline(msgspec.Struct, array_like=True, gc=False):
@@ -82,25 +87,25 @@ def find_reports(
     reader: Reader, wanted: Filter, incident: str | None, after: ReportKey | None, limit: int
 ) -> list[Stored[Headline]]:
     """Newest first."""
-    where = Conditions()
-    # With a few nodes, or an incident's, their index leads; otherwise one that is in time order does.
-    by_node = wanted.has_few_nodes or incident is not None
-    where.add_equal([("kind", wanted.kind), ("label", wanted.label)], indexed=not by_node)
-    if wanted.kind and not by_node:
-        where.add("kind <> ''")
-    where.add("channel = ?", wanted.channel)
-    if wanted.nodes is not None and len(wanted.nodes) == 1:
-        where.add("node = ?", wanted.nodes[0])
-    else:
-        where.add("node = ANY(?)" if by_node else "node || '' = ANY(?)", wanted.nodes)
-    where.add("time >= ?", wanted.since)
-    where.add("time <= ?", wanted.until)
-    where.add(
-        "revision IN (SELECT own.revision FROM spans CROSS JOIN reports AS own WHERE spans.incident = ?"
-        " AND own.node = spans.node AND own.channel = spans.channel AND own.time BETWEEN spans.start AND spans.finish)",
-        incident,
-    )
-    if after:
-        where.add("time <= ? AND (time, node, id) < (?, ?, ?)", after[0], *after)
-    sql = f"SELECT body FROM reports WHERE {where} ORDER BY time DESC, node DESC, id DESC LIMIT ?"
-    return sorted(reader.records(Stored[Headline], sql, *where.parameters, limit), key=report_key, reverse=True)
+    is_by_node = wanted.nodes is not None and incident is None
+
+    def search(since: float | None) -> list[Stored[Headline]]:
+        where = Conditions()
+        where.add_equal([("kind", wanted.kind), ("label", wanted.label)], indexed=wanted.nodes is None and not incident)
+        if wanted.kind and wanted.nodes is None and not incident:
+            where.add("kind <> ''")
+        where.add("channel = ?", wanted.channel)
+        where.add("node = ANY(?)" if is_by_node else "node || '' = ANY(?)", wanted.nodes)
+        where.add("time >= ?", since)
+        where.add("time <= ?", wanted.until)
+        where.add(f"revision IN ({_OF_INCIDENT})", incident)
+        if after:
+            where.add("time <= ? AND (time, node, id) < (?, ?, ?)", after[0], *after)
+        # Adding 0 keeps the planner from walking back through every node's reports to avoid a sort.
+        order = f"time{' + 0' * is_by_node} DESC, node DESC, id DESC"
+        sql = f"SELECT body FROM reports WHERE {where} ORDER BY {order} LIMIT ?"
+        return sorted(reader.records(Stored[Headline], sql, *where.parameters, limit), key=report_key, reverse=True)
+
+    if is_by_node:
+        return search_backwards(reader, "reports", "time", wanted, after[0] if after else None, limit, search)
+    return search(wanted.since)

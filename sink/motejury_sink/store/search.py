@@ -1,16 +1,19 @@
 """Building searches whose cost follows the size of the answer, not of the table."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
-from motejury_node.wire.messages import Kind, Label
+from motejury_node.wire.messages import Label
+from motejury_sink.store.database import Reader
 
 FOREVER = 1e11
 _SCALE_BASE = 16
 ENDLESS = 9
-# Up to this many nodes, reading all their rows is quicker than walking back through time.
-FEW_NODES = 24
+_WIDEST_STEP = 16
+
+Record = TypeVar("Record")
 
 
 def scale_of(start: float, end: float) -> int:
@@ -34,11 +37,7 @@ class Filter:
     nodes: list[str] | None = None
     channel: str | None = None
     label: Label | None = None
-    kind: Kind | str | None = None
-
-    @property
-    def has_few_nodes(self) -> bool:
-        return self.nodes is not None and len(self.nodes) <= FEW_NODES
+    kind: str | None = None
 
 
 class Conditions:
@@ -63,3 +62,31 @@ class Conditions:
 
     def __str__(self) -> str:
         return " AND ".join(self._clauses)
+
+
+def search_backwards(
+    reader: Reader,
+    table: str,
+    column: str,
+    wanted: Filter,
+    before: float | None,
+    limit: int,
+    search: Callable[[float], list[Record]],
+) -> list[Record]:
+    """Give `search` an ever earlier time to start from, until it finds `limit` rows or has seen them all.
+
+    An index by node cannot list several nodes' rows in time order, and sorting all of them grows with the table.
+    """
+    step_back = f"(SELECT {column} FROM {table} WHERE {column} <= ? ORDER BY {column} DESC LIMIT 1 OFFSET ?)"
+    ceiling = min(time for time in (wanted.until, before, FOREVER) if time is not None)
+    sql = f"SELECT {step_back}, {step_back}, (SELECT min({column}) FROM {table})"
+    ((newest, guess, oldest),) = reader.rows(sql, ceiling, 0, ceiling, _WIDEST_STEP * limit)
+    if newest is None:
+        return []
+    floor = oldest if wanted.since is None else wanted.since
+    reach = FOREVER if guess is None else max(newest - guess, 1.0)
+    while True:
+        found = search(max(newest - reach, floor))
+        if len(found) == limit or newest - reach <= floor:
+            return found
+        reach *= min(1.5 * limit / max(len(found), 1), _WIDEST_STEP)
