@@ -4,7 +4,6 @@ from fastapi.testclient import TestClient
 from motejury_sink.api.app import create_app
 from motejury_sink.service import Sink
 from motejury_sink.settings import Settings
-from support.postgres import postgres  # noqa: F401
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

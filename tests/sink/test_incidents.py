@@ -122,6 +122,12 @@ def test_a_fault_during_an_event_stays_a_fault(sink, client, first, last, kind, 
     assert sorted(sizes(client)) == [("error", 1), ("event", 2)]
 
 
+def test_an_error_stands_if_the_node_had_heard_of_the_event(sink, client):
+    fault = episode(100, 102, "n0", "error", "spike", value=23, witnesses=["n1"])
+    sink.ingest("barn", batch(event_at([1, 2, 3], 99) + fault, nodes=row_of_nodes(6)))
+    assert sizes(client) == [("event", 3), ("error", 1)]
+
+
 def test_a_merged_id_redirects_and_keeps_its_comments_even_through_a_split(sink, client):
     sink.ingest("barn", batch(event_at([0], 100, 110) + event_at([0], 200, 210)))
     first, second = (f"/api/v1/incidents/{each['id']}" for each in incidents(client))

@@ -63,20 +63,24 @@ def _labelled(label: str, spans: list[Span]) -> list[Span]:
 
 
 def _confirming(error: Span, related: list[Span]) -> list[Span]:
-    """The events that explain an error: neighbours moved the same way, at least as far, as soon and as long."""
+    """The events that explain an error: unheard neighbours moved the same way, as far, as soon and as long."""
     if not related or error.peak is None or error.baseline is None:
+        return []
+    events, heard = _labelled("event", related), {error.node, *error.witnesses}
+    # A node that knew of the event, and still found itself wrong, had better evidence than the sink has.
+    if any(span.node in heard and span.start <= error.start for span in events):
         return []
     moved = error.peak.value - error.baseline
     slack = SLACK * error.period
-    events = [
+    confirming = [
         span
-        for span in _labelled("event", related)
-        if span.node != error.node and span.peak and span.peak.change * moved > 0
+        for span in events
+        if span.node not in heard and span.peak and span.peak.change * moved > 0
         if abs(moved) <= LARGEST_EDGE * abs(span.peak.change)
-        if error.start - 2 * slack <= span.start <= error.start + error.period * 1.5
+        if error.start - slack <= span.start <= error.start + 1.5 * error.period
         if error.finish <= span.finish + 2 * slack
     ]
-    return events if len({span.node for span in events}) >= FEWEST_CONFIRMING_AN_EDGE else []
+    return confirming if len({span.node for span in confirming}) >= FEWEST_CONFIRMING_AN_EDGE else []
 
 
 def _join_faults(faults: list[Span], related: Mapping[str, list[Span]], sets: _Sets) -> None:
