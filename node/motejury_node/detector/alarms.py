@@ -16,7 +16,7 @@ class Alarms:
 
     def set(self, series: Series, due: float, now: float) -> None:
         # Rounded down, so that series with like periods share one entry of the heap.
-        grain = math.ldexp(0.25, math.frexp(series.rhythm.period)[1])
+        grain = math.ldexp(0.25, math.frexp(series.state.rhythm.period)[1])
         rounded = due - due % grain
         time = rounded if rounded >= now else due
         series.alarm = time

@@ -33,29 +33,30 @@ class Beacon:
         self.notes = [Note() for _ in range(_NOTES)]
         self.count = 0
         self.longest_pause = 0.0
+        self.newest = Note()
 
-    def newest(self) -> Note:
-        return self.notes[(self.count - 1) & (_NOTES - 1)]
+    def relink(self) -> None:
+        self.newest = self.notes[(self.count - 1) & (_NOTES - 1)]
 
     def add(self, time: float, value: float, state: int) -> None:
         if self.count:
-            pause = time - self.newest().time
-            if -4.0 * self.longest_pause < pause < 0.0 or (pause == 0.0 and value == self.newest().value):
+            pause = time - self.newest.time
+            if -4.0 * self.longest_pause < pause < 0.0 or (pause == 0.0 and value == self.newest.value):
                 return  # overtaken or repeated; a longer way back means that the clock was reset
             most = 3.0 * self.longest_pause if self.count > _NOTES and self.longest_pause else pause
             self.longest_pause = max(0.98 * self.longest_pause, min(pause, most))
         self.count += 1
-        note = self.newest()
+        self.relink()
+        note = self.newest
         note.time, note.value, note.state = time, value, state
 
     def at(self, time: float) -> Note:
         """The summary in force at this time, or else the oldest that is kept."""
-        number = self.count - 1
-        oldest = max(0, self.count - _NOTES)
-        note = self.notes[number & (_NOTES - 1)]
-        while note.time > time and number > oldest:
-            number -= 1
-            note = self.notes[number & (_NOTES - 1)]
+        note = self.newest
+        back = 1
+        while note.time > time and back < min(self.count, _NOTES):
+            back += 1
+            note = self.notes[(self.count - back) & (_NOTES - 1)]
         return note
 
     def is_stale(self, note: Note, time: float, period: float) -> bool:

@@ -12,7 +12,6 @@ from motejury_node.detector.records import Place, Summary, Verdict
 from motejury_node.detector.series import Series
 from motejury_node.detector.settings import Settings
 from motejury_node.errors import UserError
-from motejury_node.wire.summaries import encoded_size
 
 MAX_WAITING_SUMMARIES: Final = 100_000
 
@@ -127,7 +126,7 @@ class Detector:
         detector = Detector(places, settings)
         snapshot.load(saved, detector._network, detector.counts)
         for series in detector._network.all_series():
-            detector._set_alarm(series, series.rhythm.last)
+            detector._set_alarm(series, series.state.rhythm.last)
         return detector
 
     def _take(self, time: float, node: str, channel: str, value: float, verdicts: list[Verdict]) -> None:
@@ -143,11 +142,11 @@ class Detector:
             if series is None:
                 counts.refused += 1
                 return
-        elif time <= series.rhythm.last:
+        elif time <= series.state.rhythm.last:
             if series.state.window.holds(time, value):
                 counts.repeats += 1
                 return
-            if time < series.rhythm.last and not series.rhythm.admits(time):
+            if time < series.state.rhythm.last and not series.state.rhythm.admits(time):
                 counts.readings += 1
                 counts.late += 1
                 verdicts.append(series.judge_late(time, value))
@@ -157,7 +156,7 @@ class Detector:
         self._set_alarm(series, time)
         if summary is not None:
             counts.summaries += 1
-            counts.summary_bytes += encoded_size(summary)
+            counts.summary_bytes += summary.encoded_size()
             if len(self._summaries) >= MAX_WAITING_SUMMARIES:
                 del self._summaries[: MAX_WAITING_SUMMARIES // 2]
             self._summaries.append(summary)

@@ -3,39 +3,69 @@
 import math
 from typing import Final
 
+from motejury_node.detector.habits import Habits
 from motejury_node.detector.records import EVENT, NORMAL
 from motejury_node.detector.state import State
-from motejury_node.detector.window import LOOK_AHEAD, Frame, median3
+from motejury_node.detector.window import Frame, median3, side
 
 _CALM_ODDS: Final = -3.0
 
 
-def is_calm(state: State, frame: Frame, following: Frame) -> bool:
-    """A cheap test that spares most readings the judge."""
-    habits, standing = state.habits, state.standing
-    unit = habits.unit
-    floor = 0.5 * unit
+def is_stirring(habits: Habits, frame: Frame) -> bool:
+    """Whether the reading is far enough from the usual that it matters which neighbours take its side."""
+    floor = 0.5 * habits.unit
     return (
-        standing.fault_odds < _CALM_ODDS
-        and standing.label == NORMAL
-        and abs(frame.step) < 3.4 * unit
-        and abs(frame.mid) < 3.6 * max(habits.mid.usual, floor)
-        and abs(frame.slow) < 4.4 * max(habits.slow.usual, floor)
-        and abs(frame.x - habits.fast_level) < 3.9 * max(habits.fast_move.usual, floor)
-        and abs(frame.x - habits.mid_level) < 4.4 * max(habits.mid_move.usual, floor)
-        and abs(frame.x - habits.slow_level) < 5.9 * max(habits.slow_move.usual, floor)
-        and state.texture.short < 2.6 * unit
-        and (following.run == 0 or run_surprise(state, _whole_run(state)) < 4.5)
+        abs(frame.fast) > 2.9 * max(habits.fast.usual, floor)
+        or abs(frame.mid) > 2.9 * max(habits.mid.usual, floor)
+        or abs(frame.slow) > 3.9 * max(habits.slow.usual, floor)
+        or abs(frame.x - habits.fast_level) > 2.9 * max(habits.fast_move.usual, floor)
+        or abs(frame.x - habits.mid_level) > 3.4 * max(habits.mid_move.usual, floor)
     )
 
 
-def _whole_run(state: State) -> int:
-    """The length of the run that the judged reading is in, as far as it has been seen."""
-    window = state.window
-    number = window.judged
-    while number + 1 < window.received and window.at(number + 1).run:
-        number += 1
-    return window.at(number).run
+def is_uneventful(state: State, frame: Frame) -> bool:
+    """Whether the series' own past explains the reading and the next so well that the neighbours can wait."""
+    habits = state.habits
+    return (
+        state.standing.label == NORMAL
+        and habits.learned > 100
+        and frame.gap < 3.5
+        and frame.after.run < habits.longest_run + 1.0
+        and max(abs(frame.step), abs(frame.after.step)) < 2.9 * habits.unit
+        and abs(frame.x - habits.fast_level) < 2.9 * max(habits.fast_move.usual, 0.5 * habits.unit)
+    )
+
+
+def is_abrupt(state: State, frame: Frame) -> bool:
+    """A large step, or the start of a freeze."""
+    habits = state.habits
+    if abs(frame.step) > 3.9 * habits.unit + 0.05 * habits.slow_move.usual:
+        return True
+    return frame.after.after.run >= 2 and run_surprise(state, whole_run(frame)) > 5.5
+
+
+def is_calm(state: State, frame: Frame) -> bool:
+    """A cheap test that spares most readings the judge."""
+    habits, standing = state.habits, state.standing
+    floor = 0.5 * habits.unit
+    swing = habits.swing()
+    return (
+        standing.fault_odds < _CALM_ODDS
+        and standing.label == NORMAL
+        and abs(frame.mid) < 3.9 * max(habits.mid.usual, floor) + 0.1 * swing
+        and abs(frame.slow) < 4.4 * max(habits.slow.usual, floor) + 0.3 * swing
+        and abs(frame.x - habits.fast_level) < 3.6 * max(habits.fast_move.usual, floor) + 0.05 * swing
+        and abs(frame.x - habits.mid_level) < 3.9 * max(habits.mid_move.usual, floor) + 0.1 * swing
+        and abs(frame.x - habits.slow_level) < 5.9 * swing
+        and state.texture.short < 2.6 * habits.unit + 0.03 * swing
+    )
+
+
+def whole_run(frame: Frame) -> int:
+    """The length of the run that the reading is in, as far as it has been seen."""
+    while frame.after.run > frame.run:
+        frame = frame.after
+    return frame.run
 
 
 def run_surprise(state: State, run: int) -> float:
@@ -43,22 +73,17 @@ def run_surprise(state: State, run: int) -> float:
     return -run * math.log(min(0.99, state.habits.repeats + 0.01))
 
 
-def _side(value: float) -> float:
-    return -1.0 if value < 0.0 else 1.0
-
-
 def _ratio(part: float, whole: float, floor: float) -> float:
-    return part / (_side(whole) * max(abs(whole), floor))
+    return part / (side(whole, floor) * max(abs(whole), floor))
 
 
-def gather(state: State) -> list[float]:
+def gather(state: State, now: Frame) -> list[float]:
     """Signed figures are turned so that up and down look alike. The order is the model's, so a change needs training."""
     window, habits, standing = state.window, state.habits, state.standing
     jump, stray, texture = state.jump, state.stray, state.texture
-    number = window.judged
-    now, back1, back2 = window.at(number), window.at(number - 1), window.at(number - 2)
-    next1, next2, next3 = window.at(number + 1), window.at(number + 2), window.at(number + LOOK_AHEAD)
-    seen1, seen2 = window.at(min(number + 1, window.compared - 1)), window.at(min(number + 2, window.compared - 1))
+    back1, next1, seen1 = now.before, now.after, window.compared_after(now)
+    back2, next2, seen2 = back1.before, next1.after, window.compared_after(seen1)
+    next3 = next2.after
     hour = habits.hours[habits.hour]
 
     unit = habits.unit
@@ -67,19 +92,20 @@ def gather(state: State) -> list[float]:
     slow_usual = max(habits.slow.usual, floor)
     fast_move_usual, mid_move_usual = max(habits.fast_move.usual, floor), max(habits.mid_move.usual, floor)
     step_peak = max(habits.step_peak, unit)
+    swing = habits.swing()
     span = max(habits.highest - habits.lowest, 2.0 * unit)
 
-    before, after = window.smoothed(number - 2), median3(next1.x, next2.x, next3.x)
+    before, after = back2.level, median3(next1.x, next2.x, next3.x)
     bump = now.x - median3(before, now.x, after)
-    tip = now.x - median3(back1.x, now.x, next1.x)
-    rough_before = max((abs(back1.step) + abs(back2.step) + abs(window.at(number - 3).step)) / 3.0, floor)
+    tip = now.x - now.level
+    rough_before = max((abs(back1.step) + abs(back2.step) + abs(back2.before.step)) / 3.0, floor)
     out1, out2, out3 = next1.x - now.x, next2.x - next1.x, next3.x - next2.x
     rough_after = (abs(out1) + abs(out2) + abs(out3)) / 3.0
     fast_move, mid_move = now.x - habits.fast_level, now.x - habits.mid_level
     from_good = now.x - standing.last_good
-    step_way, fast_way, mid_way = _side(now.step), _side(fast_move), _side(mid_move)
-    side = _side(now.mid) if now.voters else mid_way
-    run = _whole_run(state)
+    step_way, fast_way, mid_way = side(now.step, floor), side(fast_move, floor), side(mid_move, floor)
+    apart_way = side(now.mid, floor) if now.voters else mid_way
+    run = whole_run(now)
     jumped = 1.0 if jump.size != 0.0 else 0.0
     jump_size = abs(jump.size)
     strayed = now.slow - stray.slow_before if now.voters else now.x - stray.level_before
@@ -88,6 +114,10 @@ def gather(state: State) -> list[float]:
         # What kind of series this is.
         float(now.voters),
         float(min(habits.learned, 1000)),
+        state.rhythm.period,
+        min(habits.learned * state.rhythm.period / 86_400.0, 3.0),
+        swing / unit,
+        swing / slow_usual,
         habits.flips,
         habits.repeats,
         step_peak / unit,
@@ -97,7 +127,7 @@ def gather(state: State) -> list[float]:
         slow_usual / mid_usual,
         habits.mid.peak / mid_usual,
         # The steps around the reading.
-        float(window.received - 1 - number),
+        float(window.received - 1 - window.judged),
         now.gap,
         next1.gap,
         abs(now.step) / unit,
@@ -106,7 +136,8 @@ def gather(state: State) -> list[float]:
         abs(now.step) / max(texture.long, floor),
         abs(now.step) / max(rough_after, floor),
         abs(now.step) / mid_move_usual,
-        side * now.step / unit,
+        abs(now.step) / swing,
+        apart_way * now.step / unit,
         _ratio(out1, now.step, floor),
         _ratio(back1.step, now.step, floor),
         _ratio(after - before, now.step, floor),
@@ -114,6 +145,7 @@ def gather(state: State) -> list[float]:
         abs(bump) / unit,
         abs(bump) / step_peak,
         abs(bump) / span,
+        abs(bump) / swing,
         abs(bump) / max(rough_before, texture.long),
         abs(bump) / max(min(abs(out2), abs(out3)) + abs(back2.step), floor),
         abs(bump) / max(abs(after - before), floor),
@@ -126,6 +158,9 @@ def gather(state: State) -> list[float]:
         texture.short / unit,
         texture.long / unit,
         texture.short / step_peak,
+        texture.short / swing,
+        rough_after / swing,
+        rough_after / max(hour.step, floor) if hour.count else rough_after / unit,
         texture.flips,
         float(texture.since_spike),
         abs(bump) / max(texture.spike_size, unit),
@@ -137,6 +172,10 @@ def gather(state: State) -> list[float]:
         abs(texture.their_travel) / unit,
         texture.their_changes_in_run,
         texture.run_entry / unit,
+        texture.run_entry / swing,
+        texture.repeats_before_run,
+        texture.roughness_before_run / unit,
+        run * texture.roughness_before_run / unit,
         seen2.frozen,
         # Against its own past.
         abs(fast_move) / fast_move_usual,
@@ -145,24 +184,29 @@ def gather(state: State) -> list[float]:
         abs(mid_move) / mid_move_usual,
         habits.mid_move.in_peaks(abs(mid_move), floor),
         mid_way * (after - habits.mid_level) / mid_move_usual,
-        side * mid_move / mid_move_usual,
-        side * habits.slow_move.in_usuals(now.x - habits.slow_level, floor),
+        apart_way * mid_move / mid_move_usual,
+        apart_way * habits.slow_move.in_usuals(now.x - habits.slow_level, floor),
         max(now.x - habits.highest, habits.lowest - now.x) / span,
+        abs(mid_move) / swing,
+        abs(after - habits.fast_level) / swing,
         abs(from_good) / (unit * math.sqrt(standing.since_good + 1.0)),
         # Against the neighbours.
-        side * now.fast / fast_usual,
+        apart_way * now.fast / fast_usual,
         habits.fast.in_peaks(abs(now.fast), floor),
-        side * seen2.fast / fast_usual,
+        apart_way * seen2.fast / fast_usual,
         abs(now.mid) / mid_usual,
         abs(now.mid) / unit,
+        abs(now.mid) / swing,
+        apart_way * now.slow / swing,
+        abs(now.mid) / span,
         habits.mid.in_peaks(abs(now.mid), floor),
-        side * back2.mid / mid_usual,
-        side * seen1.mid / mid_usual,
-        side * seen2.mid / mid_usual,
-        side * now.slow / slow_usual,
-        side * habits.slow.in_peaks(now.slow, floor),
+        apart_way * back2.mid / mid_usual,
+        apart_way * seen1.mid / mid_usual,
+        apart_way * seen2.mid / mid_usual,
+        apart_way * now.slow / slow_usual,
+        apart_way * habits.slow.in_peaks(now.slow, floor),
         (abs(now.slow) - abs(back2.slow)) / slow_usual,
-        side * (now.mid - standing.last_good_mid) / mid_usual,
+        apart_way * (now.mid - standing.last_good_mid) / mid_usual,
         now.fast_least,
         now.fast_second,
         seen1.fast_second,
@@ -193,12 +237,13 @@ def gather(state: State) -> list[float]:
         hour.count,
         hour.step / unit if hour.count else 1.0,
         mid_way * hour.move / mid_move_usual,
-        side * hour.mid / mid_usual,
-        side * (now.slow - hour.slow) / slow_usual,
+        apart_way * hour.mid / mid_usual,
+        apart_way * (now.slow - hour.slow) / slow_usual,
         # The last jump.
         jump_size / unit,
         jump_size / step_peak,
         jump_size / mid_usual,
+        jump_size / swing,
         jump_size / max(jump.roughness_before, floor),
         jump_size / max(texture.long, floor),
         jumped * min(jump.age + 1, 200),
@@ -208,22 +253,30 @@ def gather(state: State) -> list[float]:
         jumped * jump.gap,
         jumped * _ratio(now.slow - jump.slow_before, jump.size, floor),
         jumped * _ratio(now.x - jump.level_before, jump.size, floor),
-        jumped * _side(jump.size) * jump.slow_before / slow_usual,
+        jumped * side(jump.size, floor) * jump.slow_before / slow_usual,
         float(jump.since_undone),
         # The present stray.
         float(min(stray.age, 300)),
-        side * strayed / mid_usual,
+        apart_way * strayed / mid_usual,
         _ratio(now.x - stray.level_before, strayed, floor),
         stray.largest_step / max(stray.farthest, floor),
         stray.largest_step / unit,
         abs(stray.distance) / max(stray.path, floor),
-        side * (now.mid if now.voters else mid_move) / max(stray.farthest, floor),
+        apart_way * (now.mid if now.voters else mid_move) / max(stray.farthest, floor),
         _ratio(now.fast * stray.age, 6.0 * strayed, floor),
+        apart_way * strayed / swing,
+        apart_way * stray.pace / max(stray.fastest, 0.1 * floor),
+        stray.fastest * stray.age / max(abs(strayed), floor),
+        texture.long / max(stray.roughness_before, floor),
         stray.allies,
         stray.jumped,
+        # The node's other channels.
+        state.sibling_upset,
+        float(min(state.sibling_run, 50)),
+        1.0 if state.sibling_untrusted else 0.0,
         # The verdict in force.
         float(min(standing.age + 1, 200)) if standing.untrusted else 0.0,
-        side * standing.side if standing.untrusted else 0.0,
+        apart_way * standing.side if standing.untrusted else 0.0,
         float(standing.since_error),
         float(min(standing.age + 1, 200)) if standing.label == EVENT else 0.0,
         float(standing.since_event),

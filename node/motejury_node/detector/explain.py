@@ -17,19 +17,20 @@ def estimate(state: State, frame: Frame, kind: str) -> float:
     else:
         implied = standing.last_good
     if kind == SPIKE:
-        for number in range(window.judged + 1, window.received):
-            later = window.at(number).x
-            if abs(later - standing.last_good) < 0.4 * abs(frame.x - standing.last_good):
+        for after, following in enumerate(window.ahead(), 1):
+            later = following.x
+            if abs(later - standing.last_good) < 0.403 * abs(frame.x - standing.last_good):
                 before = standing.since_good + 1
-                return standing.last_good + (later - standing.last_good) * before / (before + number - window.judged)
+                return standing.last_good + (later - standing.last_good) * before / (before + after)
     elif kind == OFFSET and jump.size != 0.0:
         shifted = frame.x - jump.size
         if not frame.voters or abs(shifted - implied) < 0.5 * abs(jump.size):
             return shifted
     elif kind == NOISE:
-        total = 0.0
-        for number in range(window.judged - 3, window.judged + 4):
-            total += window.at(number).x
+        total, earlier, following = frame.x, frame, frame
+        for _ in range(3):
+            earlier, following = earlier.before, following.after
+            total += earlier.x + following.x
         if not frame.voters:
             return total / 7.0
         noise, doubt = 0.35 * state.texture.short, 1.5 * max(state.habits.mid.usual, state.habits.unit)

@@ -73,6 +73,7 @@ class Habits:
         self.hours = [Hour() for _ in range(_HOURS)]
         self.this_hour = Hour()  # kept apart until it ends, so that a fault cannot excuse itself
         self.hour = 0
+        self.hour_began = 0.0
 
     def start_at(self, level: float) -> None:
         self.fast_level = self.mid_level = self.slow_level = self.lowest = self.highest = level
@@ -85,34 +86,40 @@ class Habits:
 
     def notice_resolution(self, step: float) -> None:
         """The first moves set the unit outright. The smaller wins, as the larger may be garbage."""
-        if step != 0.0 and self.moves < 4 and (self.unit == TINY or abs(step) < 0.13 * self.unit):
+        if step != 0.0 and self.moves < 4 and (self.unit == TINY or abs(step) < 0.131 * self.unit):
             self.unit = max(abs(step), 2 * TINY)
 
     def turn_hour(self, time: float) -> None:
-        hour = int(time / 3600.0) % _HOURS
-        if hour != self.hour:
+        if not 0.0 <= time - self.hour_began < 3600.0:
             ended = self.this_hour
             if ended.count > 0.0:
                 self.hours[self.hour].blend(ended.step, ended.move, ended.mid, ended.slow, 5.0)
             ended.count = 0.0
-            self.hour = hour
+            self.hour_began = time - time % 3600.0
+            self.hour = int(self.hour_began / 3600.0) % _HOURS
+
+    def swing(self) -> float:
+        """How far the series usually is from its long-term level: the yardstick of what matters."""
+        return max(self.slow_move.usual, self.unit)
 
     def learn_run(self, run: int) -> None:
         self.longest_run = max(self.longest_run, float(run))
 
-    def learn(self, frame: Frame, level: float, slow_rate: float) -> None:
-        """Learn from a sound reading. `level` is its value without spikes."""
+    def learn(self, frame: Frame, slow_rate: float) -> None:
+        """Learn from a sound reading."""
+        level = frame.level
         self.learned += 1
         rate = max(slow_rate, 1.5 / (self.learned + 0.5))
+        long_rate = max(0.3 * slow_rate, 1.5 / (self.learned + 0.5))
         if not frame.resting:
             self._learn_step(frame, rate)
         floor = 0.5 * self.unit
         move = level - self.mid_level
         self.fast_move.learn(abs(frame.x - self.fast_level), floor, rate)
         self.mid_move.learn(abs(move), floor, rate)
-        self.slow_move.learn(abs(level - self.slow_level), floor, 0.5 * rate)
+        self.slow_move.learn(abs(level - self.slow_level), floor, long_rate)
         self.mid_level += max(MID_RATE, rate) * move
-        self.slow_level += 0.5 * rate * (level - self.slow_level)
+        self.slow_level += long_rate * (level - self.slow_level)
         # The envelope widens slowly, or a runaway would drag it along.
         reach = self.unit + 8.0 * rate * (self.highest - self.lowest)
         self.highest += (

@@ -5,7 +5,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Final
 
-_SURE_AFTER_TREES: Final = 12
+# Log odds past which the exact figure is not worth the time.
+SURE: Final = 3.5
 
 
 class Fork:
@@ -14,8 +15,8 @@ class Fork:
     def __init__(self, figure: int, value: float) -> None:
         self.figure = figure
         self.value = value
-        self.low: Fork | None = None
-        self.high: Fork | None = None
+        self.low: Fork = self
+        self.high: Fork = self
 
 
 def _grow(tree: Any) -> Fork:
@@ -27,27 +28,30 @@ def _grow(tree: Any) -> Fork:
     return fork
 
 
-class Forest:
+class Stage:
+    """A few trees. If the sum so far then lies outside `least` and `most`, the later trees would change nothing."""
+
     def __init__(self, stored: dict[str, Any]) -> None:
         self.trees = [_grow(tree) for tree in stored["trees"]]
-        self.sure_no = float(stored["sure_no"])
-        self.sure_yes = float(stored["sure_yes"])
+        self.least = float(stored["least"])
+        self.most = float(stored["most"])
+
+
+class Forest:
+    def __init__(self, stored: list[dict[str, Any]]) -> None:
+        self.stages = [Stage(stage) for stage in stored]
 
     def log_odds(self, evidence: list[float]) -> float:
         total = 0.0
-        asked = 0
-        for tree in self.trees:
-            fork = tree
-            while True:
-                following = fork.high if fork.figure >= 0 and evidence[fork.figure] > fork.value else fork.low
-                if following is None:
-                    break
-                fork = following
-            total += fork.value
-            asked += 1
-            # Later trees only settle close calls.
-            if asked >= _SURE_AFTER_TREES and not self.sure_no < total < self.sure_yes:
-                break
+        for stage in self.stages:
+            for fork in stage.trees:
+                while fork.figure >= 0:
+                    fork = fork.high if evidence[fork.figure] > fork.value else fork.low
+                total += fork.value
+            if total < stage.least:
+                return min(total, -SURE)
+            if total > stage.most:
+                return max(total, SURE)
         return total
 
 
@@ -55,8 +59,8 @@ class Judge:
     def __init__(self, stored: dict[str, Any]) -> None:
         self.fault = Forest(stored["fault"])
         self.event = Forest(stored["event"])
-        # Training sets this to a list, and gets each case that is judged: node, channel, time and evidence.
-        self.cases: list[tuple[str, str, float, list[float]]] | None = None
+        # Training sets this to a list, and gets each case that is judged: node, channel, time, odds, evidence.
+        self.cases: list[tuple[str, str, float, float, list[float]]] | None = None
 
 
 @cache

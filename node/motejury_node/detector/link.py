@@ -4,10 +4,11 @@ import math
 from typing import Final
 
 from motejury_node.detector.beacon import Beacon
-from motejury_node.detector.habits import FAST_RATE, MID_RATE, TINY
+from motejury_node.detector.habits import MID_RATE, TINY
 from motejury_node.detector.window import Frame, clip
 
 VOTES_AFTER: Final = 12
+_SETTLED_AFTER: Final = 100
 
 
 class Link:
@@ -65,20 +66,32 @@ class Link:
         self.mid = offset - self.mid_offset
         self.slow = offset - self._slow_offset()
 
-    def follow(self, frame: Frame, spike: float, floor: float) -> None:
+    def follow(self, frame: Frame, spike: float, floor: float, rate: float) -> None:
         """The fast offset follows even a fault, so that the fault's end stands out. A neighbour's glitch is clipped."""
         own_part = clip(self.fast - frame.fast, 6.0 * max(self.fast_spread, floor)) if self.votes else self.fast
-        self.fast_offset += FAST_RATE * ((frame.fast if self.votes else 0.0) + own_part - spike)
-        self.their_fast_level += FAST_RATE * (self.theirs - self.their_fast_level)
+        self.fast_offset += rate * ((frame.fast if self.votes else 0.0) + own_part - spike)
+        self.their_fast_level += rate * (self.theirs - self.their_fast_level)
 
     def relax(self) -> None:
         """During a fault: what was learned last may hold its start, and goes stale first."""
         self.mid_offset += 0.008 * (self._slow_offset() - self.mid_offset)
         self.their_mid_level += MID_RATE * (self.theirs - self.their_mid_level)
 
-    def learn(self, level: float, spike: float, floor: float, slow_rate: float, fits_gain: bool) -> None:
-        self.learned += 1
-        rate = max(slow_rate, 1.5 / (self.learned + 0.5))
+    def learn(self, level: float, spike: float, floor: float, slow_rate: float, readings: int) -> None:
+        """`readings` have passed since the last comparison."""
+        self.learned += readings
+        if self.learned < _SETTLED_AFTER:
+            rate = min(1.0, 1.5 * readings / (self.learned + 0.5))
+            self._learn_slowly(level, floor, rate)
+            rate = max(MID_RATE * readings, rate)
+        else:
+            rate = MID_RATE * readings
+            if self.learned & 3 < readings:  # one reading in four is plenty for the long term
+                self._learn_slowly(level, floor, 4.0 * max(slow_rate, 1.5 / self.learned))
+        self.mid_offset += rate * clip(self.mid - spike, 8.0 * max(self.mid_spread, floor))
+        self.their_mid_level += rate * (self.theirs - self.their_mid_level)
+
+    def _learn_slowly(self, level: float, floor: float, rate: float) -> None:
         reach = 4.0 if self.learned > VOTES_AFTER else 50.0
         fast_limit = reach * max(self.fast_spread, floor)
         mid_limit = reach * max(self.mid_spread, floor)
@@ -86,31 +99,27 @@ class Link:
         self.fast_spread += rate * (min(abs(self.fast), fast_limit) - self.fast_spread)
         self.mid_spread += rate * (min(abs(self.mid), mid_limit) - self.mid_spread)
         self.slow_spread += rate * (min(abs(self.slow), slow_limit) - self.slow_spread)
-        self.mid_offset += max(MID_RATE, rate) * clip(self.mid - spike, 2.0 * mid_limit)
 
         least = floor / self.gain
         fast_move = min(abs(self.theirs - self.their_fast_level), reach * max(self.their_fast_move, least))
         mid_move = min(abs(self.theirs - self.their_mid_level), reach * max(self.their_mid_move, least))
         self.their_fast_move += rate * (fast_move - self.their_fast_move)
         self.their_mid_move += rate * (mid_move - self.their_mid_move)
-        self.their_mid_level += max(MID_RATE, rate) * (self.theirs - self.their_mid_level)
 
         ours, theirs = level - self.our_mean, self.theirs - self.their_mean
         if abs(self.slow) > 2.0 * slow_limit:
             rate *= 2.0 * slow_limit / abs(self.slow)
         self.our_mean += rate * ours
         self.their_mean += rate * theirs
-        if abs(self.slow) < 2.0 * slow_limit or self.learned < 100:
+        if abs(self.slow) < 2.0 * slow_limit or self.learned < _SETTLED_AFTER:
             self.our_variance += rate * (ours * ours - self.our_variance)
             self.their_variance += rate * (theirs * theirs - self.their_variance)
             self.covariance += rate * (ours * theirs - self.covariance)
-        if fits_gain and self.learned & 15 == 0:
-            self._fit_gain()
 
     def _slow_offset(self) -> float:
         return self.our_mean - self.gain * self.their_mean
 
-    def _fit_gain(self) -> None:
+    def fit_gain(self) -> None:
         """The ratio of the two spreads where the pair moves together, and 1 where it does not."""
         if min(self.our_variance, self.their_variance) <= TINY * TINY:
             return

@@ -4,9 +4,10 @@ from typing import Final
 
 from motejury_node.detector.beacon import FAULTY, FROZEN, JUMPED, ROUGH, Beacon
 from motejury_node.detector.channel import Channel
+from motejury_node.detector.habits import FAST_RATE
 from motejury_node.detector.link import VOTES_AFTER, Link
 from motejury_node.detector.roster import MOST_WITHOUT_POSITIONS, NEAREST, Roster
-from motejury_node.detector.window import Frame
+from motejury_node.detector.window import Frame, side
 
 _FAR: Final = 1e9
 _REVIEW_EVERY: Final = 128
@@ -19,6 +20,8 @@ class Panel:
         self.links: list[Link] = []
         self.revision = -1
         self.since_review = 0
+        self.skipped = 0
+        self.is_quiet = False  # at the last comparison
 
     def review(self, node: str, time: float, period: float) -> None:
         """Keep the list of neighbours current, at a cost that does not grow with the network."""
@@ -62,14 +65,17 @@ class Panel:
                 taken.add(beacon.node)
                 self.links.append(Link(beacon))
 
-    def compare(self, frame: Frame, level: float, floor: float, period: float, channel: Channel) -> None:
-        """Fill in the frame's view of the neighbours. `level` is the reading without any spike."""
+    def compare(self, frame: Frame, floor: float, period: float, channel: Channel) -> None:
+        """Fill in the frame's view of the neighbours."""
         # Half a period ahead, so that an out-of-phase neighbour is matched by its nearest reading.
         time = frame.time + 0.47 * period
+        level = frame.level
         voters = faulty = changed = jumped = rough = frozen = 0
         total = mid = their_step = 0.0
         for link in self.links:
-            note = link.beacon.at(time)
+            note = link.beacon.newest
+            if note.time > time:
+                note = link.beacon.at(time)
             if note.state & FAULTY or link.beacon.is_stale(note, time, period):
                 faulty += 1 if note.state & FAULTY else 0
                 frozen += 1 if note.state & FROZEN else 0
@@ -125,13 +131,14 @@ class Panel:
         frame.fast, frame.mid, frame.slow = fast * share, mid * share, slow * share
         frame.their_fast, frame.their_mid = their_fast * share, their_mid * share
         frame.discord = discord / max(frame.voters, 1)
+        frame.forget_allies()
 
     def find_allies(self, frame: Frame, fast_move: float, mid_move: float, floor: float) -> None:
         """The one or two neighbours most on our side. At an event's edge they are all that a node has."""
         fast_least = fast_second = mid_least = mid_second = slow_least = _FAR
         top = second = mid_top = mid_runner_up = -_FAR
-        fast_side, mid_side, slow_side = _side(frame.fast), _side(frame.mid), _side(frame.slow)
-        fast_way, mid_way = _side(fast_move), _side(mid_move)
+        fast_side, mid_side, slow_side = side(frame.fast, floor), side(frame.mid, floor), side(frame.slow, floor)
+        fast_way, mid_way = side(fast_move, floor), side(mid_move, floor)
         for link in self.links:
             if not link.votes:
                 continue
@@ -146,8 +153,6 @@ class Panel:
             size = mid_way * link.gain * (link.theirs - link.their_mid_level)
             size /= max(link.gain * link.their_mid_move, floor)
             mid_runner_up, mid_top = max(mid_runner_up, min(mid_top, size)), max(mid_top, size)
-        if frame.voters == 0:
-            fast_least = mid_least = slow_least = top = mid_top = 0.0
         if frame.voters < 2:
             fast_second, mid_second, second, mid_runner_up = fast_least, mid_least, top, mid_top
         frame.fast_least, frame.fast_second = fast_least, fast_second
@@ -155,17 +160,37 @@ class Panel:
         frame.their_top, frame.their_second = top, second
         frame.their_mid_top, frame.their_mid_second = mid_top, mid_runner_up
 
+    def learn(self, frame: Frame, sound: bool, floor: float, slow_rate: float, fits_gain: bool) -> None:
+        spike, readings = frame.x - frame.level, self.skipped + 1
+        fast_rate = readings * FAST_RATE / (1.0 + 0.6 * self.skipped * FAST_RATE)
+        self.skipped = 0
+        for link in self.links:
+            if link.present:
+                if sound:
+                    link.learn(frame.level, spike, floor, slow_rate, readings)
+                    if fits_gain and link.learned & 15 < readings:
+                        link.fit_gain()
+                else:
+                    link.relax()
+                link.follow(frame, spike, floor, fast_rate)
+
+    def skip(self, frame: Frame) -> None:
+        """On a calm stretch, take the neighbours to stand as they did. They seldom send news anyway."""
+        self.skipped += 1
+        last = frame.before
+        frame.voters, frame.fast, frame.mid, frame.slow = last.voters, last.fast, last.mid, last.slow
+        frame.discord, frame.their_fast, frame.their_mid = last.discord, last.their_fast, last.their_mid
+        frame.rough, frame.frozen, frame.faulty = last.rough, last.frozen, last.faulty
+        frame.their_step = frame.changed = frame.jumped = 0.0
+        frame.forget_allies()
+
     def forget(self, frame: Frame) -> None:
         """Clear the frame's distances, once the links that they came from have been replaced."""
+        frame.voters = 0
         self._settle(frame, 0.0, 1.0)
-        self.find_allies(frame, 0.0, 0.0, 1.0)
 
     def witnesses(self) -> tuple[tuple[str, float], ...]:
         return tuple([(link.beacon.node, link.implied()) for link in self.links if link.votes])
-
-
-def _side(value: float) -> float:
-    return -1.0 if value < 0.0 else 1.0
 
 
 def _misfit(link: Link) -> float:
@@ -173,4 +198,4 @@ def _misfit(link: Link) -> float:
 
 
 def _is_gone(beacon: Beacon, time: float, period: float) -> bool:
-    return time - beacon.newest().time > 5.0 * max(beacon.longest_pause, 20.0 * period)
+    return time - beacon.newest.time > 5.0 * max(beacon.longest_pause, 20.0 * period)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 NORMAL: Final = "normal"
 EVENT: Final = "event"
 ERROR: Final = "error"
@@ -32,6 +34,7 @@ class Place:
     group: str | None = None
 
 
+@mypyc_attr(acyclic=True)  # spares the garbage collector millions of them
 class Verdict:
     """The final word on one reading.
 
@@ -77,6 +80,7 @@ class Verdict:
         return f"<Verdict {self.node} {self.channel}={self.value:g} at {self.time:.0f}: {label}>"
 
 
+@mypyc_attr(acyclic=True)
 class Summary:
     """What a node tells its neighbours about one channel. `channel_key` is 16 bits and `state` is 4."""
 
@@ -86,3 +90,7 @@ class Summary:
         self.channel_key = channel_key
         self.value = value
         self.state = state
+
+    def encoded_size(self) -> int:
+        """Bytes in a message that holds this summary alone, as a mote's broadcast does."""
+        return 13 + len(self.node.encode())

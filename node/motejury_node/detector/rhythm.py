@@ -4,6 +4,7 @@ from typing import Final
 
 _DAY: Final = 86_400.0
 _STEADY_AFTER: Final = 4
+_LEAP_CONFIRMED_AFTER: Final = 3
 _LATE_READINGS_TO_ACCEPT_CLOCK: Final = 20
 
 
@@ -14,24 +15,31 @@ class Rhythm:
         self.period = 0.0  # near the median gap; 0 until one is seen
         self.longest = 0.0
         self.before_leap = 0.0
-        self.leapt = False
+        self.since_leap = _LEAP_CONFIRMED_AFTER
         self.late_in_a_row = 0
 
     def admits(self, time: float) -> bool:
         """Whether a reading older than the last is in order after all, because the clock was what was wrong."""
         self.late_in_a_row += 1
-        ran_ahead = self.leapt and self.before_leap < time and self.last - time > self.patience()
+        # One of the first stamps can be the wrong one too, and then there is no period to go by.
+        ran_ahead = (self.since_leap < _LEAP_CONFIRMED_AFTER and self.before_leap < time) or (
+            self.gaps < 2 and self.last - time > _DAY
+        )
         if ran_ahead or self.late_in_a_row >= _LATE_READINGS_TO_ACCEPT_CLOCK:
+            if self.gaps < 2:
+                self.gaps, self.period = 0, 0.0
             self.last = time - self.period
-            self.leapt = False
+            self.since_leap = _LEAP_CONFIRMED_AFTER
             return True
         return False
 
     def tick(self, time: float) -> float:
         """Note a reading, and return the gap before it in usual periods."""
         gap = time - self.last
-        if gap > 10.0 * self.period:
-            self.before_leap, self.leapt = self.last, True
+        if self.gaps and gap > 10.0 * self.period:
+            self.before_leap, self.since_leap = self.last, 0
+        else:
+            self.since_leap = min(self.since_leap + 1, _LEAP_CONFIRMED_AFTER)
         self.last = time
         self.late_in_a_row = 0
         if gap <= 0.0:

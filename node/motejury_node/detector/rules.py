@@ -5,7 +5,7 @@ from typing import Final
 from motejury_node.detector.channel import Channel
 from motejury_node.detector.evidence import run_surprise
 from motejury_node.detector.state import State
-from motejury_node.detector.window import LOOK_AHEAD, Frame
+from motejury_node.detector.window import Frame
 
 _NEGATIVE_CODES: Final = frozenset(
     {-99.9, -99.99, -127.0, -999.0, -999.9, -6999.0, -7999.0, -9999.0, -32768.0, -99999.0}
@@ -22,9 +22,7 @@ def why_impossible(value: float, channel: Channel, state: State, has_history: bo
     if channel.codes and value in channel.codes:
         return "is a failure code"
     code = ""
-    if value < -99.0 and value in _NEGATIVE_CODES:
-        code = "is a failure code"
-    elif value > 999.0 and not (channel.is_counter or channel.is_zero_inflated) and value in _POSITIVE_CODES:
+    if (value < -99.0 and value in _NEGATIVE_CODES) or (value > 999.0 and not (channel.is_counter or channel.is_zero_inflated) and value in _POSITIVE_CODES):
         code = "is a failure code"
     elif channel.is_temperature and _WRAPPED_FROST_FROM < value < _WRAPPED_FROST_TO:
         code = "looks like a temperature below zero that wrapped round"
@@ -32,7 +30,7 @@ def why_impossible(value: float, channel: Channel, state: State, has_history: bo
         code = "is a thermometer's power-on code"
     if code:
         reach = max(0.12 * abs(value), 6.0 * state.habits.unit if state.habits.moves > 4 else 0.0)
-        if not has_history or abs(value - state.window.newest().x) > reach:
+        if not has_history or abs(value - state.window.newest.x) > reach:
             return code
     if value < channel.low:
         return f"is below {channel.low:g}, the least possible"
@@ -57,11 +55,38 @@ def is_resting(value: float, channel: Channel, state: State) -> bool:
 
 def is_frozen(frame: Frame, channel: Channel, state: State) -> bool:
     habits = state.habits
-    if frame.run < 30 or frame.run < 6.0 * (habits.longest_run + 1.0) or habits.moves < 30:
+    if frame.run < 30 or habits.moves < 30:
         return False
-    if channel.is_zero_inflated and (habits.falls < 0.25 or habits.repeats > 0.25):
-        return False  # a running total, a battery gauge or a lamp
-    return run_surprise(state, frame.run) > 45.0
+    if channel.is_zero_inflated and (frame.run < 150 or habits.falls < 0.25 or habits.repeats > 0.25):
+        return False  # a lamp, a running total or a battery gauge
+    times_the_longest = frame.run / (habits.longest_run + 1.0)
+    if times_the_longest > 3.03 and abs(state.texture.their_travel) > max(3.03 * habits.unit, habits.swing()):
+        return True
+    return times_the_longest > 6.03 and run_surprise(state, frame.run) > 45.0
+
+
+def is_glitch(frame: Frame, state: State) -> bool:
+    """One wild reading between two that agree. Nothing physical does that, however many nodes show it."""
+    height = abs(frame.x - frame.level)
+    return (
+        height > 3.03 * state.habits.swing()
+        and height > 15.1 * state.habits.unit
+        and height > 3.03 * state.habits.step_peak
+        and abs(frame.after.x - frame.before.x) < 0.103 * height
+        and abs(frame.before.x - state.standing.last_good) < 0.103 * height
+    )
+
+
+def is_far_out(frame: Frame, state: State, ongoing: bool, peaks: float, swings: float) -> bool:
+    """Much further from every neighbour than the series has ever been."""
+    habits = state.habits
+    if frame.mid * frame.slow <= 0.0 or frame.mid_least < 4.03 or habits.compared < 200:
+        return False
+    if ongoing and frame.mid * state.standing.side <= 0.0:
+        return False
+    if not ongoing and (frame.voters < 2 or habits.lowest <= frame.x <= habits.highest):
+        return False
+    return min(abs(frame.mid), abs(frame.slow)) > max(peaks * habits.slow.peak, swings * habits.swing())
 
 
 def is_counter_glitch(frame: Frame, state: State) -> bool:
@@ -69,8 +94,8 @@ def is_counter_glitch(frame: Frame, state: State) -> bool:
     window, habits, good = state.window, state.habits, state.standing.last_good
     if good <= 0.0 or window.judged == 0 or (habits.falls > 0.3 and habits.moves > 8):
         return False
-    for number in range(window.judged + 1, min(window.judged + LOOK_AHEAD + 1, window.received)):
-        later = window.at(number).x
+    for following in window.ahead():
+        later = following.x
         dipped = frame.x < 0.9 * good and later >= good and later - frame.x > 6.0 * habits.unit
         leapt = good <= later < frame.x and frame.x - later > 6.0 * max(habits.unit, later - good)
         if dipped or leapt:

@@ -5,29 +5,31 @@ from typing import Final
 
 from motejury_node.detector import rules
 from motejury_node.detector.channel import Channel
-from motejury_node.detector.evidence import gather, is_calm, run_surprise
+from motejury_node.detector.evidence import gather, is_abrupt, is_calm, run_surprise, whole_run
 from motejury_node.detector.habits import TINY
+from motejury_node.detector.judge import SURE
 from motejury_node.detector.records import DRIFT, ERROR, EVENT, NOISE, NORMAL, OFFSET, SPIKE, STUCK, SUSPECT
 from motejury_node.detector.state import State
 from motejury_node.detector.window import Frame, median3
 
 # Log odds at which each label starts and ends.
-ERROR_STARTS: Final = 1.0
+ERROR_STARTS: Final = 2.0
 ERROR_ENDS: Final = -0.5
-SUSPECT_STARTS: Final = 0.0
-SUSPECT_ENDS: Final = -1.5
+SUSPECT_STARTS: Final = 0.7
+SUSPECT_ENDS: Final = -0.5
 EVENT_STARTS: Final = -0.5
 EVENT_ENDS: Final = -1.5
 CERTAIN: Final = 9.0
 # The judge learned on continuous fields. Wind, rain and light are wilder by nature.
 _WILD_HANDICAP: Final = 3.0
 _SIBLING_UPSET: Final = 5.0
+# A sure verdict holds for so many readings, unless one of them is abrupt.
+_HOLD: Final = 2
 
 
-def rule(state: State, channel: Channel, node: str) -> None:
+def rule(state: State, frame: Frame, channel: Channel, node: str) -> None:
     """Judge the next reading, and leave the result in the series' standing."""
-    window, standing = state.window, state.standing
-    frame = window.at(window.judged)
+    standing = state.standing
     if channel.is_counter:
         _rule_on_counter(state, frame)
     elif not channel.uses_history:
@@ -37,8 +39,16 @@ def rule(state: State, channel: Channel, node: str) -> None:
     elif state.habits.unit == TINY:
         never_moved = state.texture.their_changes_in_run > 60.0
         _stand(state, frame, SUSPECT if never_moved else NORMAL, "", 0.0 if never_moved else -CERTAIN, False)
-    elif is_calm(state, frame, window.at(window.judged + 1)) or (frame.resting and channel.is_zero_inflated):
+    elif frame.resting and channel.is_zero_inflated:
         _stand(state, frame, NORMAL, "", -CERTAIN, False)
+    elif is_abrupt(state, frame) and not (standing.holds_for and standing.kind == NOISE):
+        _ask_judge(state, frame, channel, node)
+    elif is_calm(state, frame):
+        standing.holds_for = 0
+        _stand(state, frame, NORMAL, "", -CERTAIN, False)
+    elif standing.holds_for:
+        standing.holds_for -= 1
+        _stand(state, frame, standing.label, standing.kind, standing.fault_odds, standing.untrusted)
     else:
         _ask_judge(state, frame, channel, node)
 
@@ -58,28 +68,97 @@ def _rule_by_distance(state: State, frame: Frame, channel: Channel) -> None:
 
 def _ask_judge(state: State, frame: Frame, channel: Channel, node: str) -> None:
     standing, judge = state.standing, channel.judge
-    evidence = gather(state)
+    evidence = gather(state, frame)
+    odds = judge.fault.log_odds(evidence)
     if judge.cases is not None:
-        judge.cases.append((node, channel.name, frame.time, evidence))
-    odds = judge.fault.log_odds(evidence) + channel.leaning
+        judge.cases.append((node, channel.name, frame.time, odds, evidence))
+    if abs(odds) < SURE:
+        odds += channel.leaning
+    ongoing = standing.untrusted and standing.kind != SPIKE
     if channel.is_zero_inflated or channel.turn != 0.0:
         odds -= _WILD_HANDICAP
-    ongoing = standing.untrusted and standing.kind != SPIKE
-    if odds > (ERROR_ENDS if ongoing else ERROR_STARTS):
+    elif rules.is_glitch(frame, state) or rules.is_far_out(
+        frame, state, ongoing, 2.0 if ongoing else 4.0, 1.0 if ongoing else 4.0
+    ):
+        odds = max(odds, SURE)
+    # Fair evidence, reading after reading, is as good as strong evidence once.
+    doubt = max(0.0, standing.doubt + odds - 0.0) if standing.age < 40.0 or standing.label != SUSPECT else 0.0
+    if odds > (-0.5 if ongoing else 2.6) or (doubt > 7.0 and odds > 0.0):
         kind = _diagnose(state, frame)
-        if channel.is_zero_inflated:
-            # A lamp or a shower looks like any fault.
-            _stand(state, frame, SUSPECT, "", odds, False)
-        elif _could_be_real(state, kind):
-            _stand(state, frame, SUSPECT, "", odds, True)
-        else:
-            _stand(state, frame, ERROR, kind, odds, True)
-    elif frame.voters and judge.event.log_odds(evidence) > (EVENT_ENDS if standing.label == EVENT else EVENT_STARTS):
+        if _matters(state, frame, kind, channel):
+            _accuse(state, frame, channel, kind, odds)
+            return
+        odds, doubt = min(odds, ERROR_ENDS), 0.0
+    event_odds = _event_odds(state, frame, channel, evidence) if odds < 0.0 else -CERTAIN
+    if event_odds > 0.0:
         _stand(state, frame, EVENT, "", odds, False)
     elif odds > (SUSPECT_ENDS if standing.label == SUSPECT else SUSPECT_STARTS) or _stands_out(state, frame, channel):
         _stand(state, frame, SUSPECT, "", odds, False)
+        standing.doubt = doubt
     else:
         _stand(state, frame, NORMAL, "", odds, False)
+    standing.holds_for = _HOLD if odds <= -SURE and not -2.0 < event_odds < 1.5 else 0
+
+
+def _accuse(state: State, frame: Frame, channel: Channel, kind: str, odds: float) -> None:
+    standing = state.standing
+    if channel.is_zero_inflated:
+        _stand(state, frame, SUSPECT, "", odds, False)  # a lamp or a shower looks like any fault
+    elif _could_be_real(state, frame, kind):
+        _stand(state, frame, SUSPECT, "", odds, True)
+    else:
+        _stand(state, frame, ERROR, kind, odds, True)
+    standing.holds_for = _HOLD if odds >= SURE and standing.age > 3 and kind != SPIKE else 0
+
+
+def _matters(state: State, frame: Frame, kind: str, channel: Channel) -> bool:
+    """Sound sensors have small glitches and short freezes too. To report those would bury the real faults."""
+    habits, standing, texture = state.habits, state.standing, state.texture
+    strictness = math.exp(-0.4 * channel.leaning)
+    swing = strictness * habits.swing()
+    apart = max(abs(frame.mid), abs(frame.slow)) if frame.voters else abs(frame.x - habits.mid_level)
+    if kind == SPIKE:
+        return abs(frame.x - standing.last_good) > 0.22 * swing
+    if kind == NOISE:
+        return standing.untrusted or max(texture.short, abs(frame.after.step), abs(frame.step)) > 0.1 * swing
+    if kind == STUCK:
+        run = whole_run(frame)
+        if run < 2:
+            return apart > 2.0 * swing
+        unlike = run > strictness * 1.8 * habits.longest_run and run_surprise(state, run) > strictness * 9.0
+        return unlike or (texture.run_entry > max(0.3 * swing, 4.03 * habits.unit) and apart > 0.3 * swing)
+    jump, stray = state.jump, state.stray
+    if standing.untrusted and standing.kind != SPIKE:
+        if standing.age < 60.0 or not frame.voters:
+            return apart > 0.3 * swing
+        # Neighbours that have parted this far before cannot vouch for a level for long.
+        return apart > min(1.5 * habits.slow.peak, 4.0 * swing)
+    if kind == OFFSET and jump.age < 20:
+        return abs(jump.size) > 0.35 * swing and apart > 0.3 * swing
+    own_part = (frame.x - stray.level_before) * math.copysign(1.0, stray.distance)
+    return apart > max(1.0 * swing, 1.5 * standing.forgiven) and own_part > 0.3 * swing
+
+
+def _event_odds(state: State, frame: Frame, channel: Channel, evidence: list[float]) -> float:
+    """Above zero for an event. What lasts or keeps happening stops being unusual."""
+    standing = state.standing
+    if not frame.voters or not _has_moved(state, frame):
+        return -CERTAIN
+    bar = -0.5 + 20.0 * standing.event_share
+    if standing.label == EVENT:
+        bar += 0.15 * standing.age - 1.5
+    elif standing.since_event < 50 and not is_abrupt(state, frame):
+        bar += 2.0
+    return channel.judge.event.log_odds(evidence) - bar
+
+
+def _has_moved(state: State, frame: Frame) -> bool:
+    habits = state.habits
+    return (
+        state.standing.label == EVENT
+        or abs(frame.after.level - habits.fast_level) > 2.4 * habits.fast_move.usual
+        or abs(frame.x - habits.mid_level) > 2.4 * habits.mid_move.usual
+    )
 
 
 def _stands_out(state: State, frame: Frame, channel: Channel) -> bool:
@@ -91,31 +170,30 @@ def _stands_out(state: State, frame: Frame, channel: Channel) -> bool:
     return not channel.is_zero_inflated and min(own, apart) > (6.0 if state.standing.label == SUSPECT else 12.0)
 
 
-def _could_be_real(state: State, kind: str) -> bool:
+def _could_be_real(state: State, frame: Frame, kind: str) -> bool:
     """A fire or steam takes a few readings to build, and moves the node's other channels too."""
     stray, standing = state.stray, state.standing
-    if kind == STUCK or stray.sibling_upset < _SIBLING_UPSET:
+    if kind == STUCK:
         return False
     if standing.untrusted and standing.kind != SPIKE:
         return not standing.in_error
-    window = state.window
+    if stray.sibling_upset < _SIBLING_UPSET:
+        return False
     start = stray.level_before
-    way = 1.0 if window.at(window.judged).x > start else -1.0
+    way = 1.0 if frame.x - start > -1e-6 * state.habits.unit else -1.0
     reach = largest = net = path = 0.0
-    for number in range(window.judged, window.received):
-        later = window.at(number)
+    for later in [frame, *state.window.ahead()]:
         reach, largest = max(reach, way * (later.x - start)), max(largest, way * later.step)
         net, path = way * (later.x - start), path + abs(later.step)
-    gradual = max(largest, stray.largest_step) < 0.8 * reach
-    return gradual and net > 0.4 * reach and path < 2.0 * reach
+    gradual = max(largest, stray.largest_step) < 0.807 * reach
+    return gradual and net > 0.407 * reach and path < 2.03 * reach
 
 
 def _diagnose(state: State, frame: Frame) -> str:
-    window, habits, texture, standing = state.window, state.habits, state.texture, state.standing
-    number = window.judged
-    next1, next2, next3 = window.at(number + 1), window.at(number + 2), window.at(number + 3)
+    habits, texture, standing = state.habits, state.texture, state.standing
+    next1, next2, next3 = frame.after, frame.after.after, frame.after.after.after
     unit = habits.unit
-    run = max(frame.run, next2.run if next1.run else 0)
+    run = whole_run(frame)
     if run >= 2 and run_surprise(state, run) > 3.5 and (run > habits.longest_run or state.jump.size == 0.0):
         return STUCK
     ongoing = standing.untrusted and standing.age >= 3
@@ -124,13 +202,13 @@ def _diagnose(state: State, frame: Frame) -> str:
     after = median3(next1.x, next2.x, next3.x)
     steady_after = min(abs(next2.step), abs(next3.step))
     away = abs(frame.x - standing.last_good)
-    if not ongoing and away > 2.0 * unit and abs(next3.x - standing.last_good) < 0.45 * away:
-        if steady_after < 0.3 * away or abs(after - standing.last_good) < 0.2 * away:
+    if not ongoing and away > 2.03 * unit and abs(next3.x - standing.last_good) < 0.453 * away:
+        if steady_after < 0.303 * away or abs(after - standing.last_good) < 0.203 * away:
             return SPIKE
     roughness = (
         max(texture.short, texture.long) if ongoing else median3(abs(next1.step), abs(next2.step), abs(next3.step))
     )
-    if roughness > 2.2 * unit and roughness > 0.45 * abs(state.stray.distance):
+    if roughness > 2.21 * unit and roughness > 0.45 * abs(state.stray.distance):
         return NOISE
     if state.jump.size != 0.0 and abs(state.jump.size) > 0.45 * min(state.stray.farthest, abs(frame.mid) + unit):
         return OFFSET
@@ -143,11 +221,17 @@ def _stand(state: State, frame: Frame, label: str, kind: str, odds: float, untru
         standing.age += 1
     else:
         standing.label, standing.age, standing.side = label, 0, 0.0
+        if untrusted:
+            standing.farthest = 0.0
         standing.level_before = state.habits.fast_level
     standing.kind, standing.fault_odds, standing.untrusted = kind, odds, untrusted
+    standing.doubt = 0.0
+    standing.event_share += 0.002 * ((1.0 if label == EVENT else 0.0) - standing.event_share)
     standing.in_error = untrusted and label == ERROR
     standing.since_error = 0 if untrusted else min(standing.since_error + 1, 99)
     standing.since_event = 0 if not untrusted and label == EVENT else min(standing.since_event + 1, 99)
+    standing.forgiven *= 1.0 - 0.15 * state.rhythm.slow_rate()
     if untrusted:
+        standing.farthest = max(standing.farthest, abs(frame.mid), abs(frame.slow))
         apart = frame.mid if frame.voters else frame.x - state.habits.mid_level
         standing.side += max(0.15, 1.0 / (standing.age + 1)) * (math.copysign(1.0, apart) - standing.side)

@@ -10,20 +10,32 @@ from typing import Final
 from motejury_node.detector import explain, rules
 from motejury_node.detector.beacon import FAULTY, FROZEN, JUMPED, ROUGH, Beacon, Sender
 from motejury_node.detector.channel import Channel
-from motejury_node.detector.evidence import run_surprise
+from motejury_node.detector.evidence import is_stirring, is_uneventful, run_surprise
 from motejury_node.detector.habits import FAST_RATE
 from motejury_node.detector.link import Link
 from motejury_node.detector.panel import Panel
-from motejury_node.detector.records import ERROR, NORMAL, RANGE, SILENT, SPIKE, STUCK, UNCHECKED, Summary, Verdict
-from motejury_node.detector.rhythm import Rhythm
+from motejury_node.detector.records import (
+    DRIFT,
+    ERROR,
+    NORMAL,
+    OFFSET,
+    RANGE,
+    SILENT,
+    SPIKE,
+    STUCK,
+    UNCHECKED,
+    Summary,
+    Verdict,
+)
 from motejury_node.detector.ruling import CERTAIN, rule
 from motejury_node.detector.state import Standing, State
 from motejury_node.detector.tracks import Jump, Stray
-from motejury_node.detector.window import LOOK_AHEAD, Frame
+from motejury_node.detector.window import LOOK_AHEAD, Frame, median3
 
 LEARNING_READINGS: Final = 60
 # Nothing is learned from the first readings, which are often garbage, and the neighbours are told to ignore them.
 _SETTLING_READINGS: Final = 3
+_MOST_SKIPPED: Final = 3
 _ALONE: Final = "no neighbour could confirm it"
 _LEARNING: Final = "still learning this series"
 
@@ -35,7 +47,6 @@ class Series:
         self.beacon = beacon
         self.panel = panel
         self.state = State()
-        self.rhythm = Rhythm()
         self.sender = Sender()
         self.siblings = siblings
         siblings.append(self.state.standing)
@@ -50,19 +61,19 @@ class Series:
         """Take a reading that is in order. Returns the summary that it calls for, if any."""
         state, channel, window = self.state, self.channel, self.state.window
         if window.received == 0:
-            self.rhythm.last = time
-        gap = self.rhythm.tick(time)
+            self.state.rhythm.last = time
+        gap = self.state.rhythm.tick(time)
         self.is_silent = False
         impossible = rules.why_impossible(value, channel, state, self.possible > 0)
-        last = window.newest()
+        last = window.newest
         frame = window.add()
         frame.time, frame.value, frame.impossible, frame.gap = time, value, impossible, gap
         if impossible:
             frame.x, frame.step, frame.run, frame.resting = last.x, 0.0, 0, False
         else:
             self._place(frame, last)
-        while window.compared < window.received - 1:
-            self._compare()
+        if window.compared < window.received - 1:
+            self._compare(last)
         if window.received - window.judged > LOOK_AHEAD:
             verdicts.append(self._judge())
         return self._summarise(frame) if channel.uses_neighbours else None
@@ -70,8 +81,8 @@ class Series:
     def flush(self, verdicts: list[Verdict]) -> None:
         """Judge what is waiting, without the readings that would have followed."""
         window = self.state.window
-        while window.compared < window.received:
-            self._compare()
+        if window.compared < window.received:
+            self._compare(window.newest)
         while window.judged < window.received:
             verdicts.append(self._judge())
 
@@ -87,7 +98,7 @@ class Series:
 
     def due(self) -> float:
         """When the passing of time alone calls for a verdict."""
-        rhythm, window = self.rhythm, self.state.window
+        rhythm, window = self.state.rhythm, self.state.window
         if window.judged < window.received:
             return rhythm.last + (LOOK_AHEAD * rhythm.period if rhythm.gaps else 3600.0)
         return rhythm.last + rhythm.patience() if rhythm.is_known() and not self.is_silent else math.inf
@@ -97,7 +108,7 @@ class Series:
         since = self.due()
         if since < now:
             self.is_silent = True
-            pause, period = explain.duration(since - self.rhythm.last), explain.duration(self.rhythm.period)
+            pause, period = explain.duration(since - self.state.rhythm.last), explain.duration(self.state.rhythm.period)
             reason = f"no reading for {pause}; one usually comes every {period}"
             verdicts.append(
                 Verdict(since, self.node, self.channel.name, math.nan, ERROR, SILENT, 1.0, math.nan, reason)
@@ -107,20 +118,20 @@ class Series:
         """Take the present level for the right one."""
         state = self.state
         habits, standing, window = state.habits, state.standing, state.window
-        level = window.smoothed(window.received - 2)
+        level = window.newest.before.level
         habits.shift(level - habits.mid_level)
         habits.fast_level = standing.last_good = level
         if standing.kind == STUCK:
-            habits.learn_run(2 * window.newest().run)
+            habits.learn_run(2 * window.newest.run)
         for hour in habits.hours:
             hour.count = 0.0
         self.panel.links = [Link(link.beacon) for link in self.panel.links]
         for frame in window.frames:
-            frame.voters = 0
             self.panel.forget(frame)
         state.jump, state.stray = Jump(), Stray()
         standing.label, standing.kind, standing.fault_odds = NORMAL, "", -CERTAIN
         standing.in_error = standing.untrusted = False
+        standing.holds_for = 0
 
     def _place(self, frame: Frame, last: Frame) -> None:
         habits = self.state.habits
@@ -135,8 +146,12 @@ class Series:
             habits.notice_resolution(frame.step)
             self.roughness += 0.2 * (min(abs(frame.step), 4.0 * habits.unit) - self.roughness)
         if len(self.siblings) > 1 and self.judged_possible >= LEARNING_READINGS:
-            level = self.state.window.smoothed(self.state.window.received - 2)
+            level = median3(last.before.x, last.x, frame.x)
+            self.state.standing.run = frame.run
             upset = habits.mid_move.in_usuals(abs(level - habits.mid_level), habits.unit)
+            apart = abs(last.before.mid)
+            if apart > 0.3 * habits.swing():
+                upset = max(upset, 0.7 * habits.mid.in_usuals(apart, habits.unit))
             self.state.standing.upset = 0.0 if frame.run > 3 or self.channel.is_counter else upset
 
     def _summarise(self, frame: Frame) -> Summary | None:
@@ -156,29 +171,26 @@ class Series:
         self.beacon.add(frame.time, value, flags)
         return Summary(frame.time, self.node, self.channel.key, value, flags)
 
-    def _compare(self) -> None:
-        window, habits, panel, channel = self.state.window, self.state.habits, self.panel, self.channel
-        frame = window.at(window.compared)
-        level = window.smoothed(window.compared)
-        window.compared += 1
+    def _compare(self, frame: Frame) -> None:
+        state, panel, channel = self.state, self.panel, self.channel
+        habits, standing = state.habits, state.standing
+        frame.level = median3(frame.before.x, frame.x, frame.after.x)
+        state.window.compared += 1
         if not channel.uses_neighbours:
             return
-        period, floor = self.rhythm.period, 0.5 * habits.unit
+        period, floor = state.rhythm.period, 0.5 * habits.unit
         panel.review(self.node, frame.time, period)
         if self.possible <= _SETTLING_READINGS + 1:
             return
-        panel.compare(frame, level, floor, period, channel)
-        panel.find_allies(frame, frame.x - habits.fast_level, frame.x - habits.mid_level, floor)
-        spike = frame.x - level
-        sound = not (self.state.standing.untrusted or frame.impossible)
-        slow_rate = self.rhythm.slow_rate()
-        for link in panel.links:
-            if link.present:
-                if sound:
-                    link.learn(level, spike, floor, slow_rate, channel.turn == 0.0)
-                else:
-                    link.relax()
-                link.follow(frame, spike, floor)
+        if panel.is_quiet and panel.skipped < _MOST_SKIPPED and is_uneventful(state, frame):
+            panel.skip(frame)
+            return
+        panel.compare(frame, floor, period, channel)
+        panel.is_quiet = not is_stirring(habits, frame)
+        if frame.voters and not panel.is_quiet:
+            panel.find_allies(frame, frame.x - habits.fast_level, frame.x - habits.mid_level, floor)
+        sound = not (standing.untrusted or frame.impossible or standing.doubt > 0.0)
+        panel.learn(frame, sound, floor, state.rhythm.slow_rate(), channel.turn == 0.0)
 
     def _judge(self) -> Verdict:
         window = self.state.window
@@ -199,23 +211,26 @@ class Series:
     def _weigh(self, frame: Frame) -> Verdict:
         state = self.state
         habits, standing, window = state.habits, state.standing, state.window
-        last, level = window.at(window.judged - 1), window.smoothed(window.judged)
+        last, level = frame.before, frame.level
         self.judged_possible += 1
         if self.judged_possible <= _SETTLING_READINGS:
-            habits.start_at(window.smoothed(window.judged + 1))
+            habits.start_at(window.compared_after(frame).level)
         habits.turn_hour(frame.time)
         if frame.gap > 12.5:
             habits.fast_level = level
-        state.jump.follow(window, window.judged, habits.unit, state.texture.long, standing.untrusted)
-        state.stray.follow(frame, habits, self._sibling_upset())
-        state.texture.follow(frame, last, habits.unit)
+        state.jump.follow(window, frame, habits.unit, state.texture.long, standing.untrusted)
+        if len(self.siblings) > 1:
+            self._look_at_siblings()
+        state.stray.follow(frame, habits, state.texture.long, state.sibling_upset)
+        state.texture.follow(frame, habits.unit)
 
         was_lasting, was_stuck = standing.untrusted and standing.kind != SPIKE, standing.kind == STUCK
+        was_level = standing.kind in (OFFSET, DRIFT)
         if self.judged_possible > LEARNING_READINGS:
-            rule(state, self.channel, self.node)
+            rule(state, frame, self.channel, self.node)
         verdict = self._verdict(frame)
 
-        if last.run and not frame.run and (not was_stuck or abs(frame.step) < 1.6 * habits.unit):
+        if last.run and not frame.run and (not was_stuck or abs(frame.step) < 2.4 * habits.unit):
             habits.learn_run(last.run)
         if standing.untrusted:
             standing.since_good += 1
@@ -225,33 +240,40 @@ class Series:
             habits.mid_level += frame.their_step
         else:
             if was_lasting:
-                self._recover(frame, level)
-            if self.judged_possible > _SETTLING_READINGS and standing.since_good == 0:
-                habits.learn(frame, level, self.rhythm.slow_rate())
+                self._recover(frame, level, was_level)
+            if self.judged_possible > _SETTLING_READINGS and standing.since_good == 0 and standing.doubt == 0.0:
+                habits.learn(frame, self.state.rhythm.slow_rate())
+            else:
+                habits.mid_level += frame.their_step
             standing.last_good, standing.last_good_mid, standing.since_good = frame.x, frame.mid, 0
         habits.fast_level += FAST_RATE * (level - habits.fast_level)
         return verdict
 
-    def _recover(self, frame: Frame, level: float) -> None:
+    def _recover(self, frame: Frame, level: float, was_level: bool) -> None:
         """A fault has ended. If it ended with a jump, that jump must not be taken for the start of another."""
         state = self.state
         if abs(frame.step) < 2.9 * state.habits.unit and state.jump.since_undone > 2:
+            if was_level:
+                state.standing.forgiven = max(
+                    state.standing.forgiven, min(state.standing.farthest, 5.0 * state.habits.swing())
+                )
             return
         state.habits.fast_level = level
-        if abs(frame.slow) < abs(frame.mid) or not frame.voters:
+        if abs(frame.slow) < 0.999 * abs(frame.mid) or not frame.voters:
             state.habits.mid_level = level
         for link in self.panel.links:
             if link.present:
                 link.fast_offset += link.fast
-                if abs(frame.slow) < abs(frame.mid):
+                if abs(frame.slow) < 0.999 * abs(frame.mid):
                     link.mid_offset += frame.mid - frame.slow
 
-    def _sibling_upset(self) -> float:
-        upset = 0.0
+    def _look_at_siblings(self) -> None:
+        state = self.state
+        upset, run, untrusted = 0.0, 1 << 30, False
         for sibling in self.siblings:
-            if sibling is not self.state.standing:
-                upset = max(upset, sibling.upset)
-        return upset
+            if sibling is not state.standing:
+                upset, run, untrusted = max(upset, sibling.upset), min(run, sibling.run), untrusted or sibling.untrusted
+        state.sibling_upset, state.sibling_run, state.sibling_untrusted = upset, run, untrusted
 
     def _estimate(self, frame: Frame, kind: str) -> float:
         estimate = max(self.channel.low, min(self.channel.high, explain.estimate(self.state, frame, kind)))

@@ -16,7 +16,9 @@ from motejury_node.errors import UserError
 
 VERSION: Final = 1
 # References to shared objects, and what is worked out again on loading.
-_NOT_STORED: Final = frozenset({"channel", "beacon", "roster", "siblings", "links", "alarm", "hosted"})
+_NOT_STORED: Final = frozenset(
+    {"channel", "beacon", "roster", "siblings", "links", "alarm", "hosted", "before", "after", "newest"}
+)
 
 
 def _dump(thing: Any) -> Any:
@@ -80,6 +82,7 @@ def load(snapshot: bytes, network: Network, counts: object) -> None:
                     _load_series(line, network, same_places)
                 elif beacon := network.beacon(line["beacon"]["node"], line["key"]):
                     _fill(beacon, line["beacon"])
+                    beacon.relink()
             network.next_serial = head["next_serial"]
     except UserError:
         raise
@@ -92,6 +95,7 @@ def _load_series(line: dict[str, Any], network: Network, same_places: bool) -> N
     if series is None:
         raise UserError(f"the detector's state holds more series than max_series ({network.settings.max_series})")
     _fill(series, line["series"])
+    series.state.window.relink()
     panel = series.panel
     for node, stored in line["links"].items():
         if beacon := panel.roster.beacons.get(node):

@@ -3,7 +3,7 @@
 from typing import Final
 
 from motejury_node.detector.habits import Habits
-from motejury_node.detector.window import Frame, Window, median3
+from motejury_node.detector.window import Frame, Window, median3, side
 
 _JUMP_STEPS: Final = 2.9
 _JUMP_FORGOTTEN_AFTER: Final = 400
@@ -25,39 +25,39 @@ class Jump:
         self.remaining = 0.0  # the share that still separates us from the neighbours
         self.since_undone = 99
 
-    def follow(self, window: Window, number: int, unit: float, roughness: float, in_error: bool) -> None:
-        frame = window.at(number)
+    def follow(self, window: Window, frame: Frame, unit: float, roughness: float, in_error: bool) -> None:
         self.age += 1
         self.since_undone = min(self.since_undone + 1, 99)
         if abs(frame.step) > _JUMP_STEPS * unit:
-            self._consider(window, number, roughness, in_error)
+            self._consider(window, frame, roughness, in_error)
         if self.size != 0.0:
             apart = frame.slow - self.slow_before if frame.voters else frame.x - self.level_before
             self.remaining += 0.3 * (apart / self.size - self.remaining)
-            if not in_error and (self.remaining < 0.2 or self.age > _JUMP_FORGOTTEN_AFTER):
+            if not in_error and (self.remaining < 0.203 or self.age > _JUMP_FORGOTTEN_AFTER):
                 self.size = 0.0
 
-    def _consider(self, window: Window, number: int, roughness: float, in_error: bool) -> None:
-        frame, last, older = window.at(number), window.at(number - 1), window.at(number - 2)
-        later = window.at(min(number + 2, window.compared - 1))
-        held = window.smoothed(number + 1) - window.smoothed(number - 2)
-        if held / frame.step < 0.5:
+    def _consider(self, window: Window, frame: Frame, roughness: float, in_error: bool) -> None:
+        last, older = frame.before, frame.before.before
+        seen = window.compared_after(frame)
+        later = window.compared_after(seen)
+        held = seen.level - older.level
+        if held / frame.step < 0.503:
             return
-        if self.size != 0.0 and -1.8 < frame.step / self.size < -0.55:
+        if self.size != 0.0 and -1.807 < frame.step / self.size < -0.553:
             self.size, self.since_undone = 0.0, 0
             return
-        if abs(frame.step) < abs(self.size) * (1.0 if in_error else min(self.remaining, 1.0)):
+        if abs(frame.step) < abs(self.size) * (1.003 if in_error else min(self.remaining, 1.003)):
             return
-        trend = median3(last.step, window.at(number + 1).step, 0.0)
-        self.size = frame.step - trend if abs(trend) < 0.5 * abs(frame.step) else frame.step
+        trend = median3(last.step, frame.after.step, 0.0)
+        self.size = frame.step - trend if abs(trend) < 0.503 * abs(frame.step) else frame.step
         self.age = 0
-        self.slow_before = median3(last.slow, older.slow, window.at(number - 3).slow)
-        self.level_before = window.smoothed(number - 2)
+        self.slow_before = median3(last.slow, older.slow, older.before.slow)
+        self.level_before = older.level
         self.roughness_before = roughness
-        around = abs(older.step) + abs(last.step) + abs(window.at(number + 1).step) + abs(window.at(number + 2).step)
+        around = abs(older.step) + abs(last.step) + abs(frame.after.step) + abs(frame.after.after.step)
         self.sharpness = abs(frame.step) / (abs(frame.step) + around)
         self.shared = 1.0 - (later.slow - self.slow_before) / held if frame.voters else 0.0
-        self.allies = max(frame.their_second, window.at(min(number + 1, window.compared - 1)).their_second)
+        self.allies = max(frame.their_second, seen.their_second)
         self.gap = frame.gap
         self.remaining = 1.0
 
@@ -72,12 +72,15 @@ class Stray:
         self.slow_before = 0.0
         self.farthest = 0.0
         self.path = 0.0
+        self.pace = 0.0  # per reading, smoothed
+        self.fastest = 0.0
+        self.roughness_before = 0.0
         self.largest_step = 0.0
         self.allies = 0.0
         self.jumped = 0.0
         self.sibling_upset = 0.0
 
-    def follow(self, frame: Frame, habits: Habits, sibling_upset: float) -> None:
+    def follow(self, frame: Frame, habits: Habits, roughness: float, sibling_upset: float) -> None:
         floor = 0.5 * habits.unit
         if frame.voters:
             apart, usual = frame.mid, max(habits.mid.usual, floor)
@@ -86,17 +89,19 @@ class Stray:
         before = self.distance
         self.distance += 0.35 * (apart - before)
         if abs(self.distance) < 0.8 * usual or self.distance * before <= 0.0:
-            self.age = 0
+            self.age, self.fastest, self.roughness_before = 0, 0.0, roughness
             self.level_before, self.slow_before = frame.x - frame.step, frame.slow - frame.step + frame.their_step
             self.farthest = self.path = self.largest_step = self.allies = self.jumped = self.sibling_upset = 0.0
         self.age += 1
+        self.pace += 0.15 * (frame.step - frame.their_step - self.pace)
+        self.fastest = max(self.fastest, self.pace if self.distance > 0.0 else -self.pace)
         self.farthest = max(self.farthest, abs(self.distance))
         self.path += abs(self.distance - before)
         self.largest_step = max(self.largest_step, frame.step if self.distance > 0.0 else -frame.step)
-        if (frame.x - habits.fast_level) * self.distance > 0.0:
+        if side(frame.x - habits.fast_level, floor) * self.distance > 0.0:
             self.allies = max(self.allies * 0.99, frame.their_second)
         self.jumped = max(self.jumped * 0.99, frame.jumped)
-        self.sibling_upset = max(self.sibling_upset, sibling_upset)
+        self.sibling_upset = max(0.95 * self.sibling_upset, sibling_upset)
 
 
 class Texture:
@@ -112,18 +117,23 @@ class Texture:
         self.their_changes = 0.0
         self.their_travel = 0.0  # since our value last changed
         self.their_changes_in_run = 0.0
+        self.repeats = 0.0
+        self.repeats_before_run = 0.0
+        self.roughness_before_run = 0.0
         self.run_entry = 0.0  # the step that led to the present value
 
-    def follow(self, frame: Frame, last: Frame, unit: float) -> None:
+    def follow(self, frame: Frame, unit: float) -> None:
         # Capped against its own level, so that one huge step is not taken for lasting noise.
         size = min(abs(frame.step), 4.0 * max(self.short, unit))
         self.short += 0.25 * (size - self.short)
         self.long += 0.06 * (size - self.long)
-        self.flips += 0.12 * ((1.0 if frame.step * last.step < 0.0 else 0.0) - self.flips)
+        self.flips += 0.12 * ((1.0 if frame.step * frame.before.step < 0.0 else 0.0) - self.flips)
         self.their_unrest += 0.15 * (frame.jumped - self.their_unrest)
         self.their_changes += 0.1 * (frame.changed - self.their_changes)
         self.since_spike = min(self.since_spike + 1, 99)
+        self.repeats += 0.06 * ((1.0 if frame.step == 0.0 else 0.0) - self.repeats)
         if frame.run == 0:
+            self.repeats_before_run, self.roughness_before_run = self.repeats, self.short
             self.their_travel = self.their_changes_in_run = 0.0
             self.run_entry = abs(frame.step)
         else:

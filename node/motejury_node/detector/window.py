@@ -10,6 +10,11 @@ def median3(a: float, b: float, c: float) -> float:
     return max(min(a, b), min(max(a, b), c))
 
 
+def side(value: float, scale: float) -> float:
+    """1 or −1. Rounding dust counts as zero, or a change of unit could flip it."""
+    return -1.0 if value < -1e-6 * scale else 1.0
+
+
 def clip(value: float, limit: float) -> float:
     return max(-limit, min(limit, value))
 
@@ -22,6 +27,7 @@ class Frame:
         self.value = 0.0
         self.impossible = ""  # why, if it is
         self.x = 0.0  # the value, unwound on a circle; an impossible one is replaced by the one before
+        self.level = 0.0  # the same with any single spike taken out
         self.step = 0.0
         self.gap = 1.0  # since the reading before, in usual periods
         self.run = 0  # readings before this one with the same value
@@ -55,31 +61,48 @@ class Frame:
         self.rough = 0.0
         self.frozen = 0.0
         self.faulty = 0.0
+        # At either end of the series, the frame itself.
+        self.before: Frame = self
+        self.after: Frame = self
+
+    def forget_allies(self) -> None:
+        self.fast_least = self.fast_second = self.mid_least = self.mid_second = self.slow_least = 0.0
+        self.their_top = self.their_second = self.their_mid_top = self.their_mid_second = 0.0
 
 
 class Window:
-    """A ring of frames, addressed by the reading's number in its series."""
+    """A ring of frames, counted by how many have been received, compared with the neighbours, and judged."""
 
     def __init__(self) -> None:
         self.frames = [Frame() for _ in range(_SIZE)]
         self.received = 0
         self.compared = 0
         self.judged = 0
+        self.newest = Frame()
 
     def at(self, number: int) -> Frame:
-        """The nearest frame that exists."""
-        return self.frames[max(0, min(number, self.received - 1)) & (_SIZE - 1)]
-
-    def newest(self) -> Frame:
-        return self.frames[(self.received - 1) & (_SIZE - 1)]
+        return self.frames[number & (_SIZE - 1)]
 
     def add(self) -> Frame:
+        frame = self.at(self.received)
+        frame.before = self.newest if self.received else frame
+        frame.before.after = frame.after = self.newest = frame
         self.received += 1
-        return self.newest()
+        return frame
+
+    def relink(self) -> None:
+        """Join the frames up again after loading."""
+        received, self.received = self.received, max(0, self.received - _SIZE)
+        while self.received < received:
+            self.add()
 
     def holds(self, time: float, value: float) -> bool:
         return any(frame.time == time and frame.value == value for frame in self.frames[: self.received])
 
-    def smoothed(self, number: int) -> float:
-        """The reading with any single spike taken out."""
-        return median3(self.at(number - 1).x, self.at(number).x, self.at(number + 1).x)
+    def ahead(self) -> list[Frame]:
+        """The frames after the one that is being judged."""
+        return [self.at(number) for number in range(self.judged + 1, self.received)]
+
+    def compared_after(self, frame: Frame) -> Frame:
+        """The next frame if the neighbours have been heard on it, or else this one."""
+        return frame if frame.after is self.newest and self.compared < self.received else frame.after

@@ -27,11 +27,6 @@ def encode_summaries(summaries: list[Summary]) -> bytes:
     return b"".join(parts)
 
 
-def encoded_size(summary: Summary) -> int:
-    """Bytes in a message that holds this summary alone, as a mote's broadcast does."""
-    return 2 + len(summary.node.encode()) + _BODY_BYTES
-
-
 def decode_summaries(message: bytes) -> list[Summary]:
     """Raises UserError, naming the cause, unless the whole message is sound."""
     if len(message) > MAX_MESSAGE_BYTES:

@@ -18,7 +18,7 @@ from motejury_simulator.training.examples import Examples, collect
 from motejury_simulator.training.fitting import UNTRAINED, fit
 
 # Networks to run, and trees to fit, in each round.
-ROUNDS = ((60, 30), (120, 45), (200, 60), (300, 120))
+ROUNDS = ((40, 25), (120, 40), (240, 50), (600, 120))
 # Seeds below this are never trained on, so tests and benchmarks can use them.
 FIRST_SEED = 1_000_000
 

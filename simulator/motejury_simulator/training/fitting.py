@@ -1,18 +1,22 @@
 """Fits the two forests with LightGBM, and writes them in the form that the detector reads."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
+from motejury_node.detector.judge import SURE
 from motejury_simulator.training.examples import Examples
 from motejury_simulator.worlds import Truth
 
 _SETTINGS = {
     "objective": "binary",
-    "learning_rate": 0.2,
-    "min_data_in_leaf": 200,
+    "learning_rate": 0.22,
+    "num_leaves": 40,
+    "num_threads": 1,
+    "min_data_in_leaf": 100,
     "min_sum_hessian_in_leaf": 20.0,
     "lambda_l2": 50.0,
     "feature_fraction": 0.5,
@@ -23,7 +27,10 @@ _SETTINGS = {
     "verbose": -1,
 }
 
-UNTRAINED: dict[str, Any] = {name: {"trees": [-9.0], "sure_no": -9.0, "sure_yes": 9.0} for name in ("fault", "event")}
+_STAGE_TREES = 5
+_CUT_SHORT = 0.002  # the share of close calls that a stage may take for sure ones
+
+UNTRAINED: dict[str, Any] = {name: [{"trees": [-9.0], "least": 0, "most": 0}] for name in ("fault", "event")}
 
 
 def _plain(tree: dict[str, Any]) -> Any:
@@ -35,18 +42,31 @@ def _plain(tree: dict[str, Any]) -> Any:
     return [tree["split_feature"], threshold, _plain(tree["left_child"]), _plain(tree["right_child"])]
 
 
-def _forest(
-    examples: Examples, rows: NDArray[np.bool_], wanted: Truth, trees: int, leaves: int, seed: int
-) -> dict[str, Any]:
-    data = lightgbm.Dataset(examples.evidence[rows], examples.truth[rows] == wanted, weight=examples.weight[rows])
-    booster = lightgbm.train(_SETTINGS | {"num_leaves": leaves, "seed": seed}, data, trees)
-    stored = [_plain(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
-    return {"trees": stored, "sure_no": -4.0, "sure_yes": 4.0}
+def _forest(examples: Examples, rows: NDArray[np.bool_], wanted: Truth, trees: int, seed: int) -> list[dict[str, Any]]:
+    evidence = examples.evidence[rows]
+    data = lightgbm.Dataset(evidence, examples.truth[rows] == wanted, weight=examples.weight[rows])
+    booster = lightgbm.train(_SETTINGS | {"seed": seed}, data, trees)
+    plain = [_plain(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
+
+    sample = evidence[:: max(1, len(evidence) // 50_000)]
+    starts = range(0, len(plain), _STAGE_TREES)
+    parts = [booster.predict(sample, start, _STAGE_TREES, raw_score=True, num_threads=1) for start in starts]
+    sums = np.cumsum(parts, axis=0)
+    not_surely_no, not_surely_yes = sums[-1] > 1 - SURE, sums[-1] < SURE - 1
+    return [
+        {
+            "trees": plain[start : start + _STAGE_TREES],
+            "least": round(float(np.quantile(so_far[not_surely_no], _CUT_SHORT)), 2) if not_surely_no.any() else 0,
+            "most": round(float(np.quantile(so_far[not_surely_yes], 1 - _CUT_SHORT / 4)), 2),
+        }
+        for start, so_far in zip(starts, sums, strict=True)
+    ]
 
 
 def fit(examples: Examples, trees: int, seed: int) -> dict[str, Any]:
-    everything = np.ones(len(examples.truth), bool)
-    return {
-        "fault": _forest(examples, everything, Truth.ERROR, trees, 48, seed),
-        "event": _forest(examples, examples.truth != Truth.FRINGE, Truth.EVENT, trees // 3, 32, seed),
-    }
+    # One thread each, so that the result does not depend on the machine.
+    with ThreadPoolExecutor() as pool:
+        fault = pool.submit(_forest, examples, np.ones(len(examples.truth), bool), Truth.ERROR, trees, seed)
+        not_fringe = examples.truth != Truth.FRINGE
+        event = pool.submit(_forest, examples, not_fringe, Truth.EVENT, trees // 3, seed)
+        return {"fault": fault.result(), "event": event.result()}

@@ -41,10 +41,12 @@ def plant_random_event(survey: Survey, rng: Generator, shape: str) -> Episode | 
     if earliest >= recording.steps - 10:
         return None
     start = int(rng.integers(earliest, recording.steps - 10))
-    length = int(between(rng, 30, 250) if shape in ("slow", "plume") else between(rng, 6, 150))
+    length = int(between(rng, 30, 250) if shape in ("slow", "plume") else between(rng, 6, 100))
     scale = survey.scale(lead, node)
-    smallest = max(8 * survey.step_near(lead, node, start), (2.5 if shape == "slow" else 1) * scale.spread)
-    size = between(rng, smallest, max(3 * smallest, 5 * scale.swing)) * either_sign(rng)
+    smallest = max(
+        8 * survey.step_near(lead, node, start), (2.5 if shape == "slow" else 1) * scale.spread, 0.6 * scale.swing
+    )
+    size = between(rng, smallest, max(2 * smallest, 5 * scale.swing)) * either_sign(rng)
     others = [c for c in range(len(recording.channels)) if c != lead and (shape == "lone" or rng.random() < 0.4)]
     radius = _radius(survey, node, int(between(rng, 2, 14)))
     return _plant(survey, rng, _Plan(shape, node, start, length, size, radius, [lead, *others]), at_random=True)

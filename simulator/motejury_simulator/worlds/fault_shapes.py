@@ -45,7 +45,7 @@ class Victim:
 
     def faint(self, values: Floats) -> NDArray[np.bool_]:
         """Where a gradual fault is still within what sets neighbours apart."""
-        noticeable = min(max(1.5 * self.scale.spread, 4 * self.scale.step), abs(self.size) / 2)
+        noticeable = min(max(2 * self.scale.spread, 5 * self.scale.step, 0.5 * self.scale.swing), abs(self.size) / 2)
         return np.abs(values - self.clean) < noticeable
 
 
@@ -166,27 +166,28 @@ def battery(victim: Victim) -> Damage:
 
 @dataclass(frozen=True)
 class Shape:
-    """`lengths` are in steps. The smallest size worth planting is the larger of so many `steps` and `spreads`."""
+    """`lengths` are in steps. The smallest size worth planting is the most of `steps`, `spreads` and `swings`."""
 
     damage: Callable[[Victim], Damage]
     weight: float
     lengths: tuple[float, float]
     steps: float = 6.0
     spreads: float = 0.0
+    swings: float = 0.2
     lasting: float = 0.06  # the chance that it goes on to the end of the recording
 
 
 SHAPES = {
-    "spike": Shape(spike, 4.0, (1, 2.6), steps=7, lasting=0),
-    "burst": Shape(burst, 1.0, (6, 200), steps=7, lasting=0.02),
-    "stuck": Shape(stuck, 1.5, (10, 400)),
-    "stuck_at": Shape(stuck_at, 0.8, (4, 300), spreads=0.5),
-    "stuck_jitter": Shape(stuck_jitter, 0.4, (30, 400), spreads=2),
-    "offset": Shape(offset, 2.2, (4, 400), spreads=1.2),
-    "gain": Shape(gain, 0.6, (10, 400), spreads=1.5),
-    "drift": Shape(drift, 1.8, (30, 600), steps=12, spreads=4, lasting=0.12),
-    "noise": Shape(noise, 1.6, (10, 300), steps=3),
+    "spike": Shape(spike, 4.0, (1, 2.6), steps=9, swings=0.22, lasting=0),
+    "burst": Shape(burst, 1.0, (6, 200), steps=9, swings=0.3, lasting=0.02),
+    "stuck": Shape(stuck, 1.5, (15, 400)),
+    "stuck_at": Shape(stuck_at, 0.8, (4, 300), spreads=0.5, swings=0.4),
+    "stuck_jitter": Shape(stuck_jitter, 0.15, (30, 400), spreads=2, swings=0.6),
+    "offset": Shape(offset, 2.2, (8, 400), steps=8, spreads=1.2, swings=0.45),
+    "gain": Shape(gain, 0.6, (10, 400), steps=8, spreads=1.5, swings=0.5),
+    "drift": Shape(drift, 1.8, (30, 400), steps=12, spreads=4, swings=1.2, lasting=0.06),
+    "noise": Shape(noise, 1.6, (15, 300), steps=3.5, swings=0.11),
     "clipping": Shape(clipping, 0.3, (60, 600)),
     "code": Shape(code, 0.5, (1, 100), lasting=0.03),
-    "battery": Shape(battery, 0.3, (100, 1000), steps=100, spreads=20, lasting=0.7),
+    "battery": Shape(battery, 0.4, (100, 1500), steps=100, spreads=20, swings=10, lasting=0.7),
 }

@@ -140,14 +140,15 @@ class _Saboteur:
         if ((around == Truth.ERROR) | (around == Truth.IGNORE)).any():
             return
         scale, smallest = survey.scale(channel, node), _smallest_size(survey, shape, channel, node, start)
-        largest = pick(rng, (4 * smallest, 15 * scale.spread, 6 * scale.swing, 30 * scale.swing), (3, 3, 3, 1))
+        largest = pick(rng, (3 * smallest, 15 * scale.spread, 6 * scale.swing, 30 * scale.swing), (4, 2, 3, 1))
         size = between(rng, smallest, max(largest, 2 * smallest)) * either_sign(rng)
         _plant(survey, rng, shape, channel, node, start, length, size, varied=True)
 
 
 def _smallest_size(survey: Survey, shape: str, channel: int, node: int, start: int) -> float:
     by_step = SHAPES[shape].steps * survey.step_near(channel, node, start)
-    return max(by_step, SHAPES[shape].spreads * survey.scale(channel, node).spread)
+    scale = survey.scale(channel, node)
+    return max(by_step, SHAPES[shape].spreads * scale.spread, SHAPES[shape].swings * scale.swing)
 
 
 def _plant(

@@ -8,8 +8,9 @@ from numpy.random import Generator
 
 from motejury_simulator.worlds.choices import between, many_between
 from motejury_simulator.worlds.profiles import Profile
+from motejury_simulator.worlds.quirks import Quirks
 from motejury_simulator.worlds.recording import Floats
-from motejury_simulator.worlds.signals import MODES, Patchwork, Signal, gusts, lagging, pulse, switching, wander
+from motejury_simulator.worlds.signals import MODES, Patchwork, Signal, gusts, lagging, switching, wander
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
 
@@ -46,7 +47,7 @@ class Field:
         self._spell = max(self._span(10 * MINUTE, 6 * HOUR), 3)
         self._shared_eddies = rng.uniform(0, 1 - 0.6 * wildness)
         self._sun_patches = wildness * rng.uniform(0, 1) * (setting.kind != "water")
-        self._excursions = wildness * between(rng, 0.3, 5) / max(DAY / setting.period, 300)
+        self._quirks = Quirks(rng, setting.period, wildness, self._local)
         self._max_lag = min(wildness * self._span(MINUTE, (4 if setting.kind == "water" else 1) * HOUR), steps)
         self._lead = int(self._max_lag) + 2
 
@@ -58,6 +59,10 @@ class Field:
         self._weather = between(rng, *profile.weather) * self._synoptic(len(hours))
         self._sunshine = self._sunshine[self._lead : -2]
         self._stir = gusts(rng, 1, steps, self._spell, self._burstiness) * (1 + rng.uniform(0, 2) * self._sunshine)
+
+        floored = rng.random() < wildness * (0.5 if setting.kind == "water" else 0.08)
+        self._floor = float(np.quantile(self._daily + self._weather, rng.uniform(0.05, 0.4))) if floored else None
+        self._floor_edge = between(rng, 4, 40)
 
         reach = setting.spacing * between(rng, 1.5, 8) / (1 + 2 * wildness)
         self._traits = [Patchwork(rng, reach, rng.standard_normal((MODES, 1), np.float32)) for _ in range(4)]
@@ -72,6 +77,9 @@ class Field:
         )
         delay = self._max_lag * (0.5 + 0.5 * np.tanh(lag[:, 0])) - phases
         air = self._delayed(self._daily, delay) * np.exp(0.8 * self._local * daily_gain)
+        if self._setting.kind == "indoor":  # each room follows the heating at its own pace
+            pace = self._span(5 * MINUTE, HOUR) * many_between(rng, 0.3, 3, nodes)
+            air += self._setting.wildness * rng.random((nodes, 1), np.float32) * (lagging(air, pace) - air)
         air += self._delayed(self._weather, delay) * np.exp(0.3 * self._local * weather_gain)
         air += self._local * (2 * bias + self._regions.at(points))
         air += 0.5 * self._local * lagging(wander(rng, nodes, steps, self._slow, self._tails), self._slow / 20)
@@ -84,9 +92,11 @@ class Field:
         exposure = np.exp((0.1 + 0.4 * self._setting.wildness) * rng.standard_normal((nodes, 1), np.float32))
         air += 0.6 * self._turbulence * exposure * self._stir * eddies
 
+        if self._floor is not None:  # ice holds a river at freezing, and night holds its chemistry still
+            air = self._floor + np.logaddexp(0, (air - self._floor) * self._floor_edge) / self._floor_edge
         sensed = lagging(air, self._inertia * many_between(rng, 0.7, 1.4, nodes))
         sensed += self._noise * np.sqrt(exposure) * rng.standard_normal((nodes, steps), np.float32)
-        self._add_excursions(sensed)
+        self._quirks.add_to(sensed, self._sunshine)
         return sensed * np.float32(self._swing)
 
     def lit(self) -> Signal:
@@ -150,22 +160,8 @@ class Field:
         width = many_between(rng, 0.4, 3, len(sunlit))[:, None]
         window = 0.5 + 0.5 * np.tanh((1 - np.abs(self._hours % 24 - noon) / width) * between(rng, 2, 8))
         clear = 0.6 + 0.4 * np.tanh(2 * wander(rng, 1, air.shape[1], self._span(20 * MINUTE, 4 * HOUR)))
-        strength = self._local * many_between(rng, 0.5, 5, len(sunlit))[:, None]
+        strength = max(self._local, 0.4 * self._setting.wildness) * many_between(rng, 0.5, 6, len(sunlit))[:, None]
         air[sunlit] += strength * window * lagging(clear * self._sunshine, self._span(3 * MINUTE, 20 * MINUTE))
-
-    def _add_excursions(self, sensed: Signal) -> None:
-        """A door, a passer-by or a parked van: one node rises or falls, and comes back as physics has it."""
-        rng, (nodes, steps) = self._rng, sensed.shape
-        usual_step = np.abs(np.diff(sensed[:, :2000])).sum(axis=1) / min(steps, 2000)
-        for node in rng.integers(nodes, size=rng.poisson(self._excursions * sensed.size)):
-            rise = max(self._span(MINUTE, 30 * MINUTE), 0.7)
-            hold, decay = rise * between(rng, 1, 8), rise * between(rng, 1, 5)
-            # Anything steeper could not be told from a fault by anyone.
-            steepest = usual_step[node] * rise * between(rng, 2, min(4 + 3 * rise, 20))
-            size = min(steepest, 3 * self._local) * (1 if rng.random() < 0.65 else -1)
-            start = int(rng.integers(steps))
-            age = np.arange(min(int(hold + 7 * decay), steps - start)) + rng.random()
-            sensed[node, start : start + len(age)] += size * pulse(age, rise, hold, decay)
 
 
 def _daylight(hours: Floats) -> Floats:

@@ -46,6 +46,8 @@ def roughen(rng: Generator, values: Floats) -> None:
     if rng.random() < 0.15:  # the gateway is down
         start = rng.integers(steps)
         values[:, start : start + int(between(rng, 5, steps / 8))] = np.nan
+    if rng.random() < 0.45:
+        _linger(rng, values)
     habit = rng.random()
     if habit < 0.2:
         _fill_gaps(values, interpolate=habit < 0.14)
@@ -62,6 +64,19 @@ def roughen(rng: Generator, values: Floats) -> None:
         values[-1][:, rng.random(nodes) < 0.3] = np.nan
 
 
+def _linger(rng: Generator, values: Floats) -> None:
+    """Hold a value until the truth has moved a little, as fog, still nights and sticky converters do."""
+    rate = between(rng, 0.0005, 0.01)
+    for channel in values:
+        for series in channel.T:
+            moves = np.abs(np.diff(series))
+            slack = float(np.nansum(moves)) / max(np.count_nonzero(moves > 0), 1)
+            for start in rng.integers(len(series), size=rng.poisson(rate * len(series))):
+                stretch = series[start : start + int(between(rng, 3, 25))]
+                near = np.logical_and.accumulate(np.abs(stretch - stretch[0]) < slack * rng.uniform(0.5, 2.5))
+                stretch[near] = stretch[0]
+
+
 def _fill_gaps(values: Floats, interpolate: bool) -> None:
     """Draw a line across each gap, or repeat the last value for a few readings."""
     for channel in values:
@@ -71,7 +86,7 @@ def _fill_gaps(values: Floats, interpolate: bool) -> None:
                 continue
             last = known[np.maximum(np.searchsorted(known, lost) - 1, 0)]
             if interpolate:
-                inside = lost[(lost > known[0]) & (lost < known[-1]) & (lost - last <= 30)]
+                inside = lost[(lost > known[0]) & (lost < known[-1]) & (lost - last <= 150)]
                 series[inside] = np.interp(inside, known, series[known]).round(4)
             else:
                 series[lost] = np.where(np.abs(lost - last) <= 3, series[last], np.nan)

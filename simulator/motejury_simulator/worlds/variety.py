@@ -22,21 +22,21 @@ PERIODS = {
     "air": (10, 60, 120, 300, 300, 900, 3600),
 }
 SPACINGS = {"indoor": (3, 12), "weather": (50, 40_000), "water": (200, 8000), "air": (30, 2000)}
-VALUES = (30_000, 60_000)
-STEPS = (500, 6000)
+VALUES = (30_000, 70_000)
+STEPS = (600, 8000)
 
 
 def random_recording(seed: int, background: Recording | None = None) -> Recording:
     """A random world, or a random cut of `background`, with events and faults planted in it."""
     rng = np.random.default_rng([seed, 8])
-    nodes = 1 if rng.random() < 0.04 else int(between(rng, 2, 8) if rng.random() < 0.25 else between(rng, 6, 61))
+    nodes = 1 if rng.random() < 0.04 else int(between(rng, 2, 8) if rng.random() < 0.25 else between(rng, 6, 45))
     if background is None:
         recording = _random_world(rng, seed, nodes)
     else:
         nodes = min(nodes, len(background.nodes))
         recording = random_cut(rng, background, nodes, _steps(rng, nodes * len(background.channels)))
     plant_events(recording, seed, count=int(rng.poisson(recording.steps / between(rng, 300, 1200))))
-    plant_faults(recording, seed, rate=between(rng, 0.4, 2.0))
+    plant_faults(recording, seed, rate=between(rng, 0.3, 2.0))
     return recording
 
 
@@ -60,7 +60,7 @@ def _random_world(rng: Generator, seed: int, nodes: int) -> Recording:
         seed,
         channels,
         start=START + int(rng.uniform(0, 7 * DAY)),
-        wildness=rng.uniform(0.05, 1) ** 0.7,
+        wildness=rng.uniform(0.02, 1) ** 0.5,
         gaps=rng.random() < 0.7,
         aligned=rng.random() < 0.55,
     )
