@@ -98,6 +98,7 @@ def test_muted_nodes_and_what_came_before_the_target_give_no_alert(sink, client,
     sink.ingest("barn", batch(episode(1, 2, "early", "error", "spike")))
     client.patch("/api/v1/nodes/muted", json={"muted": True})
     alerter = Alerter(sink, Webhook(receiver.url, WEBHOOK_SECRET))
+    client.patch(f"/api/v1/incidents/{report(1, 'early', 'error', 'spike').id}", json={"status": "acknowledged"})
     sink.ingest("barn", batch(report(1, node, "error", "offset") for node in ("muted", "heard")))
     assert [alert["data"]["nodes"] for alert in after(alerter)] == [["heard"]]
 

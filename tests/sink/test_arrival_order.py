@@ -43,7 +43,9 @@ def outcome(sink):
         spans = sorted(reader.records(Span, "SELECT body FROM spans"), key=lambda span: span.id)
         incidents = reader.records(Incident, "SELECT body FROM incidents")
     groups = {
-        tuple(span.id for span in spans if span.incident == each.id): replace(each, id="", anchor=None, revision=0)
+        tuple(span.id for span in spans if span.incident == each.id): replace(
+            each, id="", anchor=None, first_revision=0, revision=0
+        )
         for each in incidents
     }
     assert len(groups) == len(incidents)

@@ -9,6 +9,7 @@ from motejury_node.wire import codec
 from motejury_node.wire.codec import MAX_MESSAGE_BYTES
 from motejury_sink.ingest import link
 from motejury_sink.ingest.broker import MAX_PACKET_BYTES
+from motejury_sink.store import gateways
 from support.servers import Mosquitto, wait_for
 from support.sinks import Gateway, batch, episode, every_item, report, serving
 
@@ -29,6 +30,14 @@ def test_the_embedded_broker_carries_reports_wills_and_the_directory(tmp_path):
         assert [each.nodes[0].name for each in gateway.directories] == ["Shed", "Barn", "Barn"]
 
         gateway.mqtt.socket().shutdown(socket.SHUT_RDWR)
+        wait_for(lambda: every_item(client, "incidents", kind="gateway", open=True), "the outage")
+
+
+def test_a_gateway_that_goes_quiet_without_a_will_has_an_outage(tmp_path, monkeypatch):
+    for module in (link, gateways):
+        monkeypatch.setattr(module, "OVERDUE_SECONDS", 0.3)
+    with serving(db=tmp_path / "sink.db") as (sink, client), Gateway(sink.broker_url) as gateway:
+        gateway.publish("status", json.dumps({"state": "online", "time": 1}))
         wait_for(lambda: every_item(client, "incidents", kind="gateway", open=True), "the outage")
 
 

@@ -5,6 +5,7 @@ or missed, whichever sink does it and whenever it is killed.
 """
 
 import time
+from collections.abc import Sequence
 
 import msgspec
 
@@ -13,6 +14,7 @@ from motejury_sink.alerts.targets import Alert
 from motejury_sink.api.views import incident_view, moment
 from motejury_sink.incidents.summary import title
 from motejury_sink.store.database import Reader, Writer, to_json
+from motejury_sink.store.engines import Row
 from motejury_sink.store.incidents import (
     Incident,
     incidents_after,
@@ -42,6 +44,7 @@ def enrol(writer: Writer, target: str) -> None:
     """A new target hears of what happens from now on."""
     if writer.note(int, target) is None:
         writer.save_note(target, writer.ledger.revision)
+        writer.save_note(f"{target} enrolled", writer.ledger.revision)
 
 
 def has_plans(reader: Reader, target: str) -> bool:
@@ -59,6 +62,7 @@ def plan_alerts(writer: Writer, target: str, public_url: str | None) -> None:
     sql = "SELECT body FROM announcements WHERE target = ? AND due <= ? ORDER BY due LIMIT ?"
     waiting = writer.records(Announcement, sql, target, now, CHANGES_A_STEP)
     incidents = incidents_by_id(writer, [each.incident for each in waiting])
+    enrolled = writer.note(int, f"{target} enrolled") or 0
     alerts: list[Alert] = []
     rows = []
     for told in sorted(
@@ -71,7 +75,7 @@ def plan_alerts(writer: Writer, target: str, public_url: str | None) -> None:
                 alerts.append(_alert(told, told.last, public_url, False, survivor_of(writer, told.incident)))
         else:
             is_over = _is_over(writer, incident, now - told.noticed)
-            is_news = not told.alerts or incident.end is None
+            is_news = incident.end is None or (not told.alerts and incident.first_revision > enrolled)
             if not told.last and is_news and not _is_muted(writer, incident):
                 alerts.append(_alert(told, incident, public_url, True))
             if told.last and is_over:
@@ -105,7 +109,7 @@ def _notice_changes(writer: Writer, target: str, now: float) -> None:
     _save(writer, rows)
 
 
-def _save(writer: Writer, rows: list[tuple[str, str, float | None, str]] | list[tuple[str, str, float, str]]) -> None:
+def _save(writer: Writer, rows: Sequence[Row]) -> None:
     conflict = "ON CONFLICT (target, incident) DO UPDATE SET due = excluded.due, body = excluded.body"
     writer.insert("announcements", rows, conflict)
 

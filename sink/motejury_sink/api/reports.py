@@ -21,7 +21,7 @@ from motejury_sink.store.series import series_points
 
 MAX_POSTED_READINGS = 10_000
 MAX_CHANNELS = 100
-EARLIEST, LATEST = -2.2e9, 7.2e9
+EARLIEST, LATEST = -2.1e9, 7e9
 
 router = APIRouter()
 
@@ -98,7 +98,7 @@ def post_readings(body: Annotated[list[Reading], Body(max_length=MAX_POSTED_READ
     readings = []
     for each in body:
         if each.time is not None and not EARLIEST <= each.time <= LATEST:
-            raise UserError(f"the time of {each.node}'s reading is not between the years 1901 and 2198")
+            raise UserError(f"the time of {each.node}'s reading is not between the years 1904 and 2191")
         values = {channel: value for channel, value in each.values.items() if value is not None}
         readings.append((now if each.time is None else each.time, each.node, values))
     verdicts = [

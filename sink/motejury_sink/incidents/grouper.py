@@ -7,7 +7,7 @@ the next step, also after a crash, and a burst of reports is acknowledged withou
 from motejury_node.wire.messages import Report
 from motejury_sink.incidents.neighbourhood import Neighbourhood, survey
 from motejury_sink.incidents.regroup import Regrouping
-from motejury_sink.store.database import Database, Reader, Writer
+from motejury_sink.store.database import Database, Reader, Writer, to_json
 from motejury_sink.store.nodes import nodes_after
 from motejury_sink.store.reports import Stored, reports_after
 
@@ -62,12 +62,12 @@ class Grouper:
 def unsettle(writer: Writer, nodes: list[str]) -> None:
     """Have these nodes' incidents grouped again."""
     if nodes:
-        writer.insert("unsettled", [(node,) for node in nodes], "ON CONFLICT DO NOTHING")
+        writer.insert("unsettled", [(node, to_json(node)) for node in nodes], "ON CONFLICT DO NOTHING")
         writer.ledger.unsettled = True
 
 
 def _take_unsettled(writer: Writer) -> list[str]:
-    nodes = [node for (node,) in writer.rows("SELECT node FROM unsettled ORDER BY node LIMIT ?", NODES_A_STEP)]
+    nodes = writer.records(str, "SELECT body FROM unsettled ORDER BY node LIMIT ?", NODES_A_STEP)
     writer.execute("DELETE FROM unsettled WHERE node = ANY(?)", nodes)
     writer.ledger.unsettled = len(nodes) == NODES_A_STEP
     return nodes

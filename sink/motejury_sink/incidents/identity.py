@@ -22,7 +22,8 @@ def settle_incidents(
         incident = summarise(spans, nodes.__getitem__)
         if inherited := heirs.get(spans[0].id):
             kept, *merged = sorted(inherited, key=incident_key)
-            incident.id, incident.anchor, incident.revision = kept.id, kept.anchor, kept.revision
+            incident.id, incident.anchor = kept.id, kept.anchor
+            incident.first_revision, incident.revision = kept.first_revision, kept.revision
             incident.status = _joint_status(inherited)
             incident.comment_count = sum(each.comment_count for each in inherited)
             survivors.update({each.id: kept.id for each in merged})

@@ -18,6 +18,7 @@ from motejury_node.wire.topics import PREFIX, Stream, every_gateway, gateway_of,
 from motejury_sink.jobs import Complaints, repeat
 from motejury_sink.operations import EMPTY_DIRECTORY
 from motejury_sink.service import Sink
+from motejury_sink.store.gateways import OVERDUE_SECONDS, note_overdue
 
 MAX_WAITING_BYTES = 64 << 20
 MAX_STATUS_BYTES = 64 << 10
@@ -51,6 +52,7 @@ class Link:
         self._statuses: list[tuple[str, Status | None]] = []
         self._directories: dict[str, str] = {}
         self._turn_due: float | None = None
+        self._listening_since = 0.0
         self.subscribed = asyncio.Event()
         sink.is_connected = False
 
@@ -59,6 +61,7 @@ class Link:
             tasks.create_task(stay_connected(self._broker, self._session, on_message=self._hear, on_lost=self._lost))
             tasks.create_task(repeat(self._work, 0))
             tasks.create_task(repeat(self._send_directories, 0.25))
+            tasks.create_task(repeat(lambda: asyncio.to_thread(self._find_overdue), OVERDUE_SECONDS / 10))
 
     async def _session(self, client: Client) -> None:
         settings = self._sink.settings
@@ -67,6 +70,7 @@ class Link:
         # Statuses are never shared: a shared subscription gets no retained message.
         await client.listen([*(share + each for each in self._filters("reports")), *self._filters("status")])
         self._sink.is_connected = True
+        self._listening_since = time.monotonic()
         self.subscribed.set()
         await client.until_lost()
 
@@ -97,8 +101,7 @@ class Link:
         self._arrived.clear()
         batches = self._take_batches()
         if batches or self._statuses:
-            is_behind = await asyncio.to_thread(self._store, batches)
-            self._acknowledge(batches)
+            is_behind = await self._store(batches)
         else:
             is_behind = (await asyncio.to_thread(self._sink.ledger)).is_behind
         if not is_behind:
@@ -152,13 +155,16 @@ class Link:
         else:
             self._directories.pop(gateway, None)
 
-    def _store(self, batches: list[tuple[str, Batch]]) -> bool:
+    async def _store(self, batches: list[tuple[str, Batch]]) -> bool:
         """Returns whether grouping is behind. If the database fails, statuses wait and gateways resend batches."""
-        ledger = self._sink.store(batches, self._statuses)
+        ledger = await asyncio.to_thread(self._sink.store, batches, self._statuses)
         self._statuses = []
-        if ledger.is_behind and ledger.reported - ledger.grouped <= SMALL_BACKLOG:
-            return self._sink.grouper.step()
-        return ledger.is_behind
+        try:
+            if ledger.is_behind and ledger.reported - ledger.grouped <= SMALL_BACKLOG:
+                return await asyncio.to_thread(self._sink.grouper.step)
+            return ledger.is_behind
+        finally:
+            self._acknowledge(batches)
 
     def _acknowledge(self, batches: list[tuple[str, Batch]]) -> None:
         tokens = defaultdict(list)
@@ -167,6 +173,13 @@ class Link:
         if self._client:
             for gateway, own in tokens.items():
                 self._client.send(topic("acks", gateway), codec.encode(Ack(tuple(own))))
+
+    def _find_overdue(self) -> None:
+        """Silence says something of a gateway only if the sink was listening, and has stored all that it heard."""
+        has_listened = self._sink.is_connected and time.monotonic() - self._listening_since > OVERDUE_SECONDS
+        if has_listened and not self._statuses and not self._waiting:
+            with self._sink.database.write() as writer:
+                note_overdue(writer, self._sink.settings.gateways)
 
     async def _send_directories(self) -> None:
         if not self._directories or not self._client:

@@ -21,7 +21,8 @@ from motejury_sink.store.database import Database, Writer, to_json
 from motejury_sink.store.nodes import Node, nodes_by_name
 
 GATEWAY = "http"
-VALUES_A_SNAPSHOT = 100_000
+# Between snapshots. Replaying more would hold up a restart, and a snapshot's cost grows with the nodes.
+VALUES_A_SNAPSHOT, VALUES_A_NODE = 5000, 10
 # A stamp further ahead than this moves the clock only if all the recent ones are ahead, as in a fast simulation.
 CLOCK_TOLERANCE = 300.0
 RECENT_STAMPS = 9
@@ -148,7 +149,7 @@ class HostedDetector:
             host.memory.revision = writer.next_revision()
             writer.insert("posted", [(entry.revision, to_json(entry))])
             store_batches(writer, [(GATEWAY, batch)])
-            if host.memory.unsaved >= VALUES_A_SNAPSHOT:
+            if host.memory.unsaved >= VALUES_A_SNAPSHOT + VALUES_A_NODE * len(host.memory.nodes):
                 host.save(writer)
         return verdicts
 

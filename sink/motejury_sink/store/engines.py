@@ -4,7 +4,7 @@ Queries are written once, with `?` for a parameter and `= ANY(?)` for a list.
 """
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -15,6 +15,8 @@ import msgspec
 from motejury_node.errors import UserError
 
 Row = tuple[Any, ...]
+# Keeps names distinct, and in order.
+_ESCAPES = {0: "\1\1", 1: "\1\2"}
 
 
 class Engine(Protocol):
@@ -38,9 +40,12 @@ class Engine(Protocol):
         """The `body` column of every row, with commas between, in no promised order."""
 
 
-def _storable(values: Any) -> list[Any]:
-    """PostgreSQL refuses NUL in text, and SQLite cuts it off. A row's JSON keeps the true name."""
-    return [value.replace("\0", "\ufffd") if type(value) is str and "\0" in value else value for value in values]
+def _storable(values: Iterable[Any]) -> list[Any]:
+    """PostgreSQL refuses NUL in text, and SQLite cuts it off. So names are read from a row's JSON, never a column."""
+    return [
+        value.translate(_ESCAPES) if type(value) is str and ("\0" in value or "\1" in value) else value
+        for value in values
+    ]
 
 
 def _placeholders(count: int) -> str:

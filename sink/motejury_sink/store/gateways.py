@@ -1,6 +1,7 @@
 """Gateways, and their outages. An outage is an incident with no report behind it."""
 
 import time
+from collections.abc import Collection
 from hashlib import blake2b
 
 import msgspec
@@ -12,6 +13,8 @@ from motejury_sink.store.incidents import Incident, incidents_by_id, save_incide
 # A link that drops again within this many seconds is still the same outage.
 FLICKER_SECONDS = 600
 REMEMBERED_STATUSES = 64
+# A gateway sends its status every minute. Its last will is lost if it dies while the broker is down.
+OVERDUE_SECONDS = 300
 
 
 class Gateway(msgspec.Struct):
@@ -24,6 +27,7 @@ class Gateway(msgspec.Struct):
     counters: dict[str, int] = {}
     outage: str | None = None
     heard: list[str] = []
+    heard_at: float = 0.0
 
 
 def all_gateways(reader: Reader) -> list[Gateway]:
@@ -42,6 +46,7 @@ def note_status(writer: Writer, name: str, status: Status | None) -> None:
         if mark in gateway.heard:
             return
         gateway.heard = [*gateway.heard, mark][-REMEMBERED_STATUSES:]
+    gateway.heard_at = time.time()
     if status.state != gateway.state or not gateway.since:
         gateway.state, gateway.since = status.state, time.time()
         if status.state == "offline":
@@ -53,6 +58,14 @@ def note_status(writer: Writer, name: str, status: Status | None) -> None:
     writer.replace("gateways", "gateway", [(name, to_json(gateway))])
 
 
+def note_overdue(writer: Writer, names: Collection[str]) -> None:
+    """Begin an outage for each of these gateways, or with no names each of all, that has gone quiet."""
+    for gateway in all_gateways(writer):
+        is_overdue = gateway.state == "online" and time.time() - gateway.heard_at > OVERDUE_SECONDS
+        if is_overdue and (not names or gateway.gateway in names):
+            note_status(writer, gateway.gateway, Status("offline"))
+
+
 def _latest_outage(reader: Reader, gateway: Gateway) -> Incident | None:
     return incidents_by_id(reader, [gateway.outage]).get(gateway.outage) if gateway.outage else None
 
@@ -61,7 +74,7 @@ def _begin_outage(writer: Writer, gateway: Gateway) -> None:
     outage = _latest_outage(writer, gateway)
     if outage is None or gateway.since > outage.settles:
         gateway.outage = blake2b(f"{gateway.gateway}\0{gateway.since}".encode(), digest_size=12).hexdigest()
-        reason = "The broker lost its connection to the gateway, so nothing is heard from its nodes."
+        reason = "The gateway has lost touch with the broker, so nothing is heard from its nodes."
         outage = Incident(gateway.outage, "error", "gateway", gateway.since, None, reason, gateway=gateway.gateway)
     outage.end = None
     save_incidents(writer, [outage])

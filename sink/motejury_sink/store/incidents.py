@@ -47,6 +47,7 @@ class Incident(msgspec.Struct, array_like=True, gc=False):
     gateway: str | None = None
     status: Status = "new"
     comment_count: int = 0
+    first_revision: int = 0
     revision: int = 0
 
 
@@ -72,6 +73,7 @@ def save_incidents(writer: Writer, incidents: Iterable[Incident]) -> None:
     rows = []
     for each in incidents:
         each.revision = writer.next_revision()
+        each.first_revision = each.first_revision or each.revision
         finish = FOREVER if each.end is None else each.end
         scale = scale_of(each.start, finish)
         rows.append(

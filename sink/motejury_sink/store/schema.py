@@ -25,7 +25,7 @@ MIGRATIONS = [
 
     CREATE TABLE nodes (node {name} PRIMARY KEY, revision BIGINT NOT NULL, body TEXT NOT NULL);
     CREATE INDEX nodes_by_revision ON nodes (revision);
-    CREATE TABLE unsettled (node {name} PRIMARY KEY);
+    CREATE TABLE unsettled (node {name} PRIMARY KEY, body TEXT NOT NULL);
 
     CREATE TABLE spans (
         id {name} PRIMARY KEY, incident {name} NOT NULL, node {name} NOT NULL, channel {name} NOT NULL,

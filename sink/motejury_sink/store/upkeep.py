@@ -12,6 +12,7 @@ from pathlib import Path
 from motejury_node.errors import UserError
 from motejury_sink.store.database import Database
 from motejury_sink.store.engines import Postgres, Sqlite, engine_for
+from motejury_sink.store.nodes import Node
 
 ROWS_A_STEP = 5000
 NODES_A_STEP = 20
@@ -79,14 +80,15 @@ def _forget_incidents(database: Database, cutoff: float) -> bool:
         ids += [identity for (identity,) in writer.rows("SELECT id FROM merges WHERE survivor = ANY(?)", ids)]
         for table, column in (("incidents", "id"), ("merges", "id"), ("spans", "incident"), ("comments", "incident")):
             writer.execute(f"DELETE FROM {table} WHERE {column} = ANY(?)", ids)
+        writer.execute("DELETE FROM announcements WHERE due IS NULL AND incident = ANY(?)", ids)
     return bool(ids)
 
 
 def _forget_readings(database: Database, cutoff: float, after: str) -> str | None:
     """For the next few nodes. Returns the last of them."""
     with database.write() as writer:
-        sql = "SELECT node FROM nodes WHERE node > ? ORDER BY node LIMIT ?"
-        nodes: list[str] = [node for (node,) in writer.rows(sql, after, NODES_A_STEP)]
+        sql = "SELECT body FROM nodes WHERE node > ? ORDER BY node LIMIT ?"
+        nodes = sorted(node.node for node in writer.records(Node, sql, after, NODES_A_STEP))
         for node in nodes:
             needed = writer.value("SELECT min(opens) FROM spans WHERE node = ?", node)
             oldest = cutoff if needed is None else min(cutoff, needed)
