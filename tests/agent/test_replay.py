@@ -152,6 +152,28 @@ def test_killing_agent_broker_and_sink_at_random_changes_nothing(mosquitto, tmp_
     assert lines_of(out) == lines_of(tmp_path / "scan.csv")
 
 
+def test_a_crash_with_live_input_loses_no_report_and_leaves_no_incident_open(mosquitto, tmp_path):
+    words = "node", "--broker", mosquitto.url, "--state", tmp_path / "state", "--name", "gw"
+    with Listener(mosquitto.port, acknowledges=False) as sensors:
+
+        def send(values):
+            wait_for(lambda: sensors.statuses and sensors.statuses[-1].state == "online", "the agent")
+            now = time.time()
+            readings = [{"time": now + step / 100, "node": "a", "temperature": v} for step, v in enumerate(values)]
+            sensors.publish(topic("readings", "gw"), readings)
+
+        with process(*words):
+            send([-9999] * 4)
+            wait_for(lambda: topic("reports", "gw") in sensors.others, "the report to reach the outbox")
+        with SinkProcess(tmp_path, "--broker", mosquitto.url) as sink:
+            client = sink.ready().client
+            with process(*words):
+                send([20.1, 20.3, 20.2, 20.4])
+                wait_for(lambda: len(every_item(client, "reports")) > 1, "the reports")
+                wait_for(lambda: not any(each["open"] for each in every_item(client, "incidents")), "all to close", 20)
+                assert [report["label"] for report in every_item(client, "reports")] == ["unchecked", "error"]
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
