@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +20,8 @@ from motejury_sink.store.engines import Engine, Row, Sqlite, engine_for
 from motejury_sink.store.schema import MIGRATIONS
 
 Record = TypeVar("Record")
+
+ROWS_A_STATEMENT = 100
 
 
 class DatabaseError(UserError):
@@ -87,8 +90,11 @@ class Writer(Reader):
         return int(self._engine.execute(self._connection, sql, parameters).rowcount)
 
     def insert(self, table: str, rows: Sequence[Row], conflict: str = "") -> None:
-        if rows:
-            self._engine.insert(self._connection, table, rows, conflict)
+        """Rows hold a value for every column, and no two have the same key if `conflict` updates."""
+        for first in range(0, len(rows), ROWS_A_STATEMENT):
+            some = rows[first : first + ROWS_A_STATEMENT]
+            values = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+            self.execute(f"INSERT INTO {table} VALUES {values} {conflict}", *chain.from_iterable(some))
 
     def replace(self, table: str, key: str, rows: Sequence[Row]) -> None:
         """Insert rows whose first column is `key`, in place of any that are there."""

@@ -3,10 +3,11 @@
 Queries are written once, with `?` for a parameter and `= ANY(?)` for a list.
 """
 
+import re
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import chain
+from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -35,7 +36,6 @@ class Engine(Protocol):
         """Start a transaction that no other writer, in any process, overlaps."""
 
     def execute(self, connection: Any, sql: str, parameters: Row) -> Any: ...
-    def insert(self, connection: Any, table: str, rows: Sequence[Row], conflict: str) -> None: ...
     def joined(self, connection: Any, sql: str, parameters: Row) -> str:
         """The `body` column of every row, with commas between, in no promised order."""
 
@@ -48,13 +48,7 @@ def _storable(values: Iterable[Any]) -> list[Any]:
     ]
 
 
-def _placeholders(count: int) -> str:
-    return f"({','.join('?' * count)})"
-
-
 class Sqlite:
-    _ROWS_A_STATEMENT = 100
-
     def __init__(self, path: Path) -> None:
         self.path = path
         self.name = str(path)
@@ -78,17 +72,11 @@ class Sqlite:
         connection.execute("BEGIN IMMEDIATE")
 
     def execute(self, connection: sqlite3.Connection, sql: str, parameters: Row) -> sqlite3.Cursor:
-        values = [
-            msgspec.json.encode(_storable(value)).decode() if type(value) is list else value
-            for value in _storable(parameters)
-        ]
-        return connection.execute(sql.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))"), values)
-
-    def insert(self, connection: sqlite3.Connection, table: str, rows: Sequence[Row], conflict: str) -> None:
-        for first in range(0, len(rows), self._ROWS_A_STATEMENT):
-            some = rows[first : first + self._ROWS_A_STATEMENT]
-            values = ",".join([_placeholders(len(some[0]))] * len(some))
-            connection.execute(f"INSERT INTO {table} VALUES {values} {conflict}", _storable(chain.from_iterable(some)))
+        values = _storable(parameters)
+        if "= ANY(?)" in sql:
+            sql = sql.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))")
+            values = [msgspec.json.encode(_storable(each)).decode() if type(each) is list else each for each in values]
+        return connection.execute(sql, values)
 
     def joined(self, connection: sqlite3.Connection, sql: str, parameters: Row) -> str:
         # The driver gives up the GIL at every row, and wins it back slowly from a busy writer: so fetch one row.
@@ -97,8 +85,9 @@ class Sqlite:
 
 
 @lru_cache(maxsize=512)
-def _for_psycopg(sql: str) -> str:
-    return sql.replace("%", "%%").replace("?", "%s")
+def _numbered(sql: str) -> str:
+    numbers = count(1)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
 
 
 class Postgres:
@@ -123,7 +112,9 @@ class Postgres:
         import psycopg
 
         # A prepared plan would not know how long a list of names is, or how small the tables once were.
-        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
+        connection = psycopg.connect(
+            autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor, **self._options
+        )
         # A sink that hangs must not hold the writer's lock for ever.
         connection.execute("SET idle_in_transaction_session_timeout = '120s'; SET jit = off")
         return connection
@@ -142,11 +133,7 @@ class Postgres:
 
     def execute(self, connection: Any, sql: str, parameters: Row) -> Any:
         values = [_storable(value) if type(value) is list else value for value in _storable(parameters)]
-        return connection.execute(_for_psycopg(sql), values)
-
-    def insert(self, connection: Any, table: str, rows: Sequence[Row], conflict: str) -> None:
-        sql = _for_psycopg(f"INSERT INTO {table} VALUES {_placeholders(len(rows[0]))} {conflict}")
-        connection.cursor().executemany(sql, map(_storable, rows))
+        return connection.execute(_numbered(sql), values)
 
     def joined(self, connection: Any, sql: str, parameters: Row) -> str:
         query = f"SELECT string_agg(body, ',') FROM ({sql}) AS found"
