@@ -30,6 +30,7 @@ from motejury_node.wire.messages import NodeEntry
         "node,lat,lon,elevation,group\n007,48.855,-3.5,25,a\nb,,,,\n",
         "\ufeffSites\r\n\r\nStation ID;Latitude;Longitude;Altitude (m);Group\r\n007;48,855;-3,5;25;a\r\nb;;;NA;\r\n",
         "id\tlat\tlng\telev\tzone\n\tdeg\tdeg\tm\t\n007\t48.855\t-3.5\t25\ta\nb\n007\t48.855\t-3.5\t25\ta\n",
+        "node,lat,lon,elevation,group\n007,48.855,-3.5,25,a\nb,,,,\n-----\nTotal,148.8,-3.5,25,\n",
         '[{"node": "007", "lat": 48.855, "lon": -3.5, "elevation": 25, "group": "a"}, {"node": "b"}]',
     ],
 )

@@ -26,6 +26,7 @@ _NUMBERS = {
 }
 _TEXTS = {"group": ("group", "zone", "cluster"), "name": ("name",)}
 _SWITCHES = {"muted": ("muted", "mute"), "retired": ("retired",)}
+_TOTALS = ("total", "totals", "grand total", "sum", "average")
 _SWITCH_WORDS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 
 
@@ -69,11 +70,14 @@ def _read_nodes(table: Table) -> NodeTable:
 
     fields = {field: _read_field(table, field, column) for field, column in ({"node": node_column} | columns).items()}
     entries: dict[str, NodeEntry] = {}
-    for row in range(len(table)):
+    notes = table.notes + ([f"columns left out: {some(unused)}"] if unused else [])
+    for row, node in enumerate(fields["node"]):
+        if row == len(table) - 1 and str(node).lower().rstrip(":") in _TOTALS:
+            notes.append(f"skipped the last row, {node!r}")
+            break
         entry = _entry({field: values[row] for field, values in fields.items()}, table.where(row))
         if entries.setdefault(entry.node, entry) != entry:
             raise UserError(f"{table.where(row)}: node {entry.node!r} is listed twice, with different details")
-    notes = table.notes + ([f"columns left out: {some(unused)}"] if unused else [])
     return NodeTable(list(entries.values()), tuple(columns), notes if entries else [*notes, "it lists no nodes"])
 
 

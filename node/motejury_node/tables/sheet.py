@@ -146,7 +146,8 @@ class Sheet:
             self.note("skipped a repeated header", line)
             return False
         is_comment = row[0].startswith("#") and (len(row) != width or row[0][1:2] in " #") and row[0] != "#N/A"
-        if is_comment or (len(row) == 1 < width and " " in row[0].strip() and not holds_data(row)):
+        is_prose_or_rule = " " in row[0].strip() or not any(map(str.isalnum, row[0]))
+        if is_comment or (len(row) == 1 < width and is_prose_or_rule and not holds_data(row)):
             self.note("skipped a remark", line)
             return False
         if sum(map(names_a_role, row[:8])) > 1 and not holds_data(row) and len(row) != width:
