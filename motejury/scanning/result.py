@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Episode:
     """A stretch in which one series had one label: `error` or `event`. `end` is None if it outlasts the recording.
 
-    `kind` is that of its last report, and `reason` that of its first.
+    `kind` and `reason` are those of its last report.
     """
 
     node: str

@@ -40,7 +40,7 @@ class Tally:
             episode = self._open.get(series)
             if episode is not None:
                 if report.label == episode.label == ERROR and SILENT not in (report.kind, episode.kind):
-                    episode.kind = report.kind
+                    episode.kind, episode.reason = report.kind, report.reason
                     continue
                 self._open.pop(series).end = report.time
             if report.label in (ERROR, EVENT):
