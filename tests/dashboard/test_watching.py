@@ -26,7 +26,8 @@ def test_an_empty_sink_explains_itself_and_fills_in_live(page, sink):
         expect(page.get_by_role("heading", name=text)).to_be_visible()
     page.get_by_role("link", name="Overview").click()
     example = page.locator("pre", has_text="curl").inner_text()
-    subprocess.run(example, shell=True, check=True, capture_output=True, env=os.environ | {"no_proxy": "*"})
+    for _ in range(4):
+        subprocess.run(example, shell=True, check=True, capture_output=True, env=os.environ | {"no_proxy": "*"})
     expect(page.get_by_role("heading", name="Still learning")).to_be_visible()
 
     send(sink, reports=[report("shed", 10, "error", "stuck")])

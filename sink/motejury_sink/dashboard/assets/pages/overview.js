@@ -111,8 +111,8 @@ function firstSteps(counts) {
         h("pre", {}, "motejury node --broker mqtt://HOST:1883 --state state"),
       ),
       step(
-        "Or post a reading",
-        "For devices without MQTT. If tokens are on, add the write token as a bearer token.",
+        "Or post readings",
+        "For devices without MQTT. A node shows from its fourth reading. If tokens are on, add the write token.",
         h("pre", {}, reading),
       ),
       step(
