@@ -34,7 +34,7 @@ EXPERIMENTS = {
     "faulty": (FAULTY, "faults.share", [0.1, 0.3, 0.6, 1.0], list(COLOURS), 6),
     "loss": (FAULTY, "radio.loss", [0, 0.2, 0.4, 0.6, 0.8], BOTH, 6),
     "density": (FAULTY | {"layout.kind": "random"}, "radio.range", [5, 9, 13, 18, 26], [*BOTH, "temporal-only"], 6),
-    "size": ({}, "layout.nodes", [4, 9, 25, 49, 100, 196, 400], BOTH, 5),
+    "size": ({}, "layout.nodes", [4, 9, 25, 49, 100, 400], BOTH, 5),
     "range": ({"layout.nodes": 100}, "radio.range", [10, 15, 23, 32, 45], BOTH, 3),
 }
 
