@@ -1,6 +1,6 @@
 """The sink's durable ingest against a plain loop, and its queries against an empty route, as the data grows tenfold.
 
-Needs Mosquitto. `python benchmarks/sink.py 200000` stops at fewer reports than the million.
+Needs Mosquitto, 1.2 GB of disk and about five minutes. `python benchmarks/sink.py 200000` stops at fewer reports.
 """
 
 import asyncio

@@ -47,6 +47,12 @@ def test_nodes_without_positions_are_close_if_one_witnessed_the_other(sink, clie
     assert sizes(client) == [("event", 2), ("event", 1)]
 
 
+def test_a_witness_in_common_joins_events_across_a_node_that_noticed_nothing(sink, client):
+    for number in (0, 2):
+        sink.ingest("barn", batch(event_at([number], witnesses=["n1"])))
+    assert sizes(client) == [("event", 2)]
+
+
 def test_a_frost_is_one_incident_for_each_group_of_nodes_without_positions(sink, client):
     sink.ingest("barn", batch(report(10 + number, f"n{number}", "event", "limit") for number in range(5)))
     assert sizes(client) == [("event", 5)]

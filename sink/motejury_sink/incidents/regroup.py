@@ -159,10 +159,11 @@ class Regrouping:
     def _read_surroundings(self, frontier: list[Span]) -> None:
         for spans in _eras(frontier):
             nodes = {span.node for span in spans}
+            shared = {witness for span in spans if span.label == "event" for witness in span.witnesses}
             neighbours = {
                 *(witness for span in spans for witness in span.witnesses),
                 *(neighbour for node in nodes for neighbour in self._nearby.get(node, ())),
-                *stored.callers_of(self._writer, nodes),
+                *stored.callers_of(self._writer, nodes | shared),
             }
             since = min(span.start - 2 * SLACK * span.period for span in spans)
             until = max(span.window[1] for span in spans)

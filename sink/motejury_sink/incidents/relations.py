@@ -49,6 +49,10 @@ class Pool:
         opens, closes = span.window
         lists = [self._at.get(node) for node in {*span.witnesses, *self._nearby.get(span.node, ())}]
         lists.append(self._witnessed_by.get(span.node))
+        if span.label == "event":
+            # A weak event goes unnoticed at some nodes, so a witness in common is enough.
+            shared = (entry for witness in span.witnesses for entry in self._witnessed_by[witness])
+            lists.append([entry for entry in shared if entry.span.label == "event"])
         if self.is_nowhere(span):
             crowd = self._nowhere[self._groups.get(span.node), span.label]
             position = bisect_left(crowd, span_order(span), key=_start_order)
