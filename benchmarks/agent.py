@@ -27,7 +27,8 @@ from motejury_node.wire.topics import topic
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.servers import Mosquitto
 
-SERIES, WARM_UP_STEPS, STEPS_A_ROUND, ROUNDS = 500, 120, 40, 5
+SERIES, WARM_UP_STEPS, STEPS_A_ROUND, ROUNDS = 500, 120, 20, 5
+STEPS_AHEAD = 10
 START = 1_600_000_000
 RIVER = "import river.anomaly, sys; print(flush=True); sys.stdin.read()"
 BARE_LOOP = """
@@ -87,6 +88,12 @@ class Driver:
             if not semaphore.acquire(timeout=120):
                 sys.exit("no answer for two minutes")
 
+    def feed(self, name, stream, count):
+        """A step to a message, ten steps ahead at most: a broker that falls far behind is not sent every verdict."""
+        for step in range(count):
+            self.client.publish(name, f"[{','.join(next(stream))}]")
+            self.wait(self.progress, step >= STEPS_AHEAD)
+
     def flood(self, name, messages, outputs):
         """Seconds until all are answered. mosquitto_pub publishes far faster than Python could."""
         lines = "\n".join(messages).encode()
@@ -124,16 +131,13 @@ def warm_agent(driver, broker, folder, name, settings, stream):
     with started("-m", "motejury", "node", "--config", folder / f"{name}.toml", stderr=subprocess.DEVNULL) as agent:
         driver.wait(driver.online)
         # A verdict comes three readings after its own.
-        driver.flood(topic("readings", name), packed(stream, WARM_UP_STEPS), WARM_UP_STEPS - 3)
+        driver.feed(topic("readings", name), stream, WARM_UP_STEPS)
+        driver.wait(driver.progress, STEPS_AHEAD - 3)
         yield agent
         agent.terminate()
         agent.wait()
         while driver.online.acquire(timeout=0.2):
             pass
-
-
-def packed(stream, count):
-    return [f"[{','.join(next(stream))}]" for _ in range(count)]
 
 
 def compare_rates(driver, broker, folder):
@@ -162,16 +166,17 @@ def compare_memory(driver, broker, folder, readings):
     with started("-c", RIVER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as river:
         river.stdout.readline()
         theirs = resident_mb(river)
-    stream, count = steps(), max(readings // SERIES // 50, 1)
+    stream, count = steps(), max(readings // SERIES // 10, 1)
     # Saving every 10 seconds, where the default is 15 minutes, puts the cost of saving in the figures.
     with warm_agent(driver, broker, folder, "memory", "save_interval = 10", stream) as agent:
         sizes = []
-        for _ in range(50):
-            driver.flood(topic("readings", "memory"), packed(stream, count), count)
+        for _ in range(10):
+            driver.feed(topic("readings", "memory"), stream, count)
+            driver.wait(driver.progress, min(count, STEPS_AHEAD))
             sizes.append(resident_mb(agent))
         peak = resident_mb(agent, "VmHWM")
     print(f"Resident memory over {driver.status['counters']['readings']:,} readings, {SERIES} to a message")
-    print("  MB after each tenth:", " ".join(f"{size:.1f}" for size in sizes[4::5]))
+    print("  MB after each tenth:", " ".join(f"{size:.1f}" for size in sizes))
     print(f"  agent at its peak {peak:.1f} MB, River {theirs:.1f} MB, ratio {peak / theirs:.2f} (goal: 0.50)")
 
 
