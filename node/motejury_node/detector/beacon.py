@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 # A summary's state bits.
 JUMPED: Final = 1  # this reading came with an unusually large step
 FROZEN: Final = 2  # the value has repeated for unusually long
@@ -13,6 +15,7 @@ _HEARTBEAT: Final = 20
 _SHARE_SENT: Final = 0.17
 
 
+@mypyc_attr(acyclic=True)
 class Note:
     def __init__(self) -> None:
         self.time = 0.0
@@ -20,6 +23,7 @@ class Note:
         self.state = FAULTY
 
 
+@mypyc_attr(acyclic=True)
 class Beacon:
     """The last few summaries of one series, hosted here or not.
 
@@ -63,6 +67,7 @@ class Beacon:
         return abs(time - note.time) > 1.2 * max(self.longest_pause, _HEARTBEAT * period)
 
 
+@mypyc_attr(acyclic=True)
 class Sender:
     """Sends on change. The change that it takes adapts, so that any signal costs about the same airtime."""
 
@@ -79,7 +84,7 @@ class Sender:
         else:
             news = state & JUMPED or (state ^ self.state) & (FAULTY | FROZEN)
             due = news != 0 or self.unsent >= _HEARTBEAT or abs(x - self.value) > self.band * unit
-            self.band = max(0.83, min(12.0, self.band * (1.0 + 0.02 * ((1.0 if due else 0.0) - _SHARE_SENT))))
+            self.band = max(0.83, min(12.03, self.band * (1.0 + 0.02 * ((1.0 if due else 0.0) - _SHARE_SENT))))
         if due:
             self.value, self.state, self.unsent = x, state, 0
         return due

@@ -28,6 +28,7 @@ class Channel:
         self.is_saturating = chosen.nature == channel_types.SATURATING
         self.is_temperature = name not in settings.channels and channel_types.is_temperature(name)
         self.turn = float(chosen.turn) if chosen.nature == channel_types.CIRCULAR else 0.0
+        self.is_wild = self.is_zero_inflated or self.turn != 0.0
         self.low = -LARGEST_VALUE if chosen.low is None else float(chosen.low)
         self.high = LARGEST_VALUE if chosen.high is None else float(chosen.high)
         self.codes = [float(code) for code in chosen.codes]

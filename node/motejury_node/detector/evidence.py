@@ -1,76 +1,11 @@
-"""The figures that the judge sees. Each is a ratio or a count, so none depends on the channel's unit."""
+"""The figures that the judge sees. None depends on the channel's unit."""
 
 import math
-from typing import Final
 
-from motejury_node.detector.habits import Habits
-from motejury_node.detector.records import EVENT, NORMAL
+from motejury_node.detector.gates import run_surprise, whole_run
+from motejury_node.detector.records import EVENT
 from motejury_node.detector.state import State
 from motejury_node.detector.window import Frame, median3, side
-
-_CALM_ODDS: Final = -3.0
-
-
-def is_stirring(habits: Habits, frame: Frame) -> bool:
-    """Whether the reading is far enough from the usual that it matters which neighbours take its side."""
-    floor = 0.5 * habits.unit
-    return (
-        abs(frame.fast) > 2.9 * max(habits.fast.usual, floor)
-        or abs(frame.mid) > 2.9 * max(habits.mid.usual, floor)
-        or abs(frame.slow) > 3.9 * max(habits.slow.usual, floor)
-        or abs(frame.x - habits.fast_level) > 2.9 * max(habits.fast_move.usual, floor)
-        or abs(frame.x - habits.mid_level) > 3.4 * max(habits.mid_move.usual, floor)
-    )
-
-
-def is_uneventful(state: State, frame: Frame) -> bool:
-    """Whether the series' own past explains the reading and the next so well that the neighbours can wait."""
-    habits = state.habits
-    return (
-        state.standing.label == NORMAL
-        and habits.learned > 100
-        and frame.gap < 3.5
-        and frame.after.run < habits.longest_run + 1.0
-        and max(abs(frame.step), abs(frame.after.step)) < 2.9 * habits.unit
-        and abs(frame.x - habits.fast_level) < 2.9 * max(habits.fast_move.usual, 0.5 * habits.unit)
-    )
-
-
-def is_abrupt(state: State, frame: Frame) -> bool:
-    """A large step, or the start of a freeze."""
-    habits = state.habits
-    if abs(frame.step) > 3.9 * habits.unit + 0.05 * habits.slow_move.usual:
-        return True
-    return frame.after.after.run >= 2 and run_surprise(state, whole_run(frame)) > 5.5
-
-
-def is_calm(state: State, frame: Frame) -> bool:
-    """A cheap test that spares most readings the judge."""
-    habits, standing = state.habits, state.standing
-    floor = 0.5 * habits.unit
-    swing = habits.swing()
-    return (
-        standing.fault_odds < _CALM_ODDS
-        and standing.label == NORMAL
-        and abs(frame.mid) < 3.9 * max(habits.mid.usual, floor) + 0.1 * swing
-        and abs(frame.slow) < 4.4 * max(habits.slow.usual, floor) + 0.3 * swing
-        and abs(frame.x - habits.fast_level) < 3.6 * max(habits.fast_move.usual, floor) + 0.05 * swing
-        and abs(frame.x - habits.mid_level) < 3.9 * max(habits.mid_move.usual, floor) + 0.1 * swing
-        and abs(frame.x - habits.slow_level) < 5.9 * swing
-        and state.texture.short < 2.6 * habits.unit + 0.03 * swing
-    )
-
-
-def whole_run(frame: Frame) -> int:
-    """The length of the run that the reading is in, as far as it has been seen."""
-    while frame.after.run > frame.run:
-        frame = frame.after
-    return frame.run
-
-
-def run_surprise(state: State, run: int) -> float:
-    """Minus the log of the chance of this many repeats, if repeats came independently."""
-    return -run * math.log(min(0.99, state.habits.repeats + 0.01))
 
 
 def _ratio(part: float, whole: float, floor: float) -> float:
@@ -78,7 +13,7 @@ def _ratio(part: float, whole: float, floor: float) -> float:
 
 
 def gather(state: State, now: Frame) -> list[float]:
-    """Signed figures are turned so that up and down look alike. The order is the model's, so a change needs training."""
+    """Signed figures are turned so that up and down look alike. Any change here calls for training."""
     window, habits, standing = state.window, state.habits, state.standing
     jump, stray, texture = state.jump, state.stray, state.texture
     back1, next1, seen1 = now.before, now.after, window.compared_after(now)
@@ -104,15 +39,15 @@ def gather(state: State, now: Frame) -> list[float]:
     fast_move, mid_move = now.x - habits.fast_level, now.x - habits.mid_level
     from_good = now.x - standing.last_good
     step_way, fast_way, mid_way = side(now.step, floor), side(fast_move, floor), side(mid_move, floor)
-    apart_way = side(now.mid, floor) if now.voters else mid_way
+    apart_way = side(now.view.mid, floor) if now.view.voters else mid_way
     run = whole_run(now)
     jumped = 1.0 if jump.size != 0.0 else 0.0
     jump_size = abs(jump.size)
-    strayed = now.slow - stray.slow_before if now.voters else now.x - stray.level_before
+    strayed = now.view.slow - stray.slow_before if now.view.voters else now.x - stray.level_before
 
     return [
         # What kind of series this is.
-        float(now.voters),
+        float(now.view.voters),
         float(min(habits.learned, 1000)),
         state.rhythm.period,
         min(habits.learned * state.rhythm.period / 86_400.0, 3.0),
@@ -176,7 +111,7 @@ def gather(state: State, now: Frame) -> list[float]:
         texture.repeats_before_run,
         texture.roughness_before_run / unit,
         run * texture.roughness_before_run / unit,
-        seen2.frozen,
+        seen2.view.frozen,
         # Against its own past.
         abs(fast_move) / fast_move_usual,
         habits.fast_move.in_peaks(abs(fast_move), floor),
@@ -191,46 +126,46 @@ def gather(state: State, now: Frame) -> list[float]:
         abs(after - habits.fast_level) / swing,
         abs(from_good) / (unit * math.sqrt(standing.since_good + 1.0)),
         # Against the neighbours.
-        apart_way * now.fast / fast_usual,
-        habits.fast.in_peaks(abs(now.fast), floor),
-        apart_way * seen2.fast / fast_usual,
-        abs(now.mid) / mid_usual,
-        abs(now.mid) / unit,
-        abs(now.mid) / swing,
-        apart_way * now.slow / swing,
-        abs(now.mid) / span,
-        habits.mid.in_peaks(abs(now.mid), floor),
-        apart_way * back2.mid / mid_usual,
-        apart_way * seen1.mid / mid_usual,
-        apart_way * seen2.mid / mid_usual,
-        apart_way * now.slow / slow_usual,
-        apart_way * habits.slow.in_peaks(now.slow, floor),
-        (abs(now.slow) - abs(back2.slow)) / slow_usual,
-        apart_way * (now.mid - standing.last_good_mid) / mid_usual,
-        now.fast_least,
-        now.fast_second,
-        seen1.fast_second,
-        now.mid_least,
-        now.mid_second,
-        seen2.mid_least,
-        now.slow_least,
-        now.discord,
-        abs(now.mid) / mid_usual / (now.discord + 0.3),
+        apart_way * now.view.fast / fast_usual,
+        habits.fast.in_peaks(abs(now.view.fast), floor),
+        apart_way * seen2.view.fast / fast_usual,
+        abs(now.view.mid) / mid_usual,
+        abs(now.view.mid) / unit,
+        abs(now.view.mid) / swing,
+        apart_way * now.view.slow / swing,
+        abs(now.view.mid) / span,
+        habits.mid.in_peaks(abs(now.view.mid), floor),
+        apart_way * back2.view.mid / mid_usual,
+        apart_way * seen1.view.mid / mid_usual,
+        apart_way * seen2.view.mid / mid_usual,
+        apart_way * now.view.slow / slow_usual,
+        apart_way * habits.slow.in_peaks(now.view.slow, floor),
+        (abs(now.view.slow) - abs(back2.view.slow)) / slow_usual,
+        apart_way * (now.view.mid - standing.last_good_mid) / mid_usual,
+        now.view.fast_least,
+        now.view.fast_second,
+        seen1.view.fast_second,
+        now.view.mid_least,
+        now.view.mid_second,
+        seen2.view.mid_least,
+        now.view.slow_least,
+        now.view.discord,
+        abs(now.view.mid) / mid_usual / (now.view.discord + 0.3),
         # What the neighbours did.
         step_way * (now.their_step + seen1.their_step) / max(abs(now.step), unit),
-        _ratio(now.their_fast, fast_move, floor),
-        _ratio(seen2.their_fast, after - habits.fast_level, floor),
-        _ratio(now.their_mid, mid_move, floor),
-        fast_way * seen1.their_fast / fast_move_usual,
-        mid_way * now.their_mid / mid_move_usual,
-        max(now.their_top, seen1.their_top),
-        now.their_second,
-        seen2.their_second,
-        now.their_mid_top,
-        now.their_mid_second,
+        _ratio(now.view.their_fast, fast_move, floor),
+        _ratio(seen2.view.their_fast, after - habits.fast_level, floor),
+        _ratio(now.view.their_mid, mid_move, floor),
+        fast_way * seen1.view.their_fast / fast_move_usual,
+        mid_way * now.view.their_mid / mid_move_usual,
+        max(now.view.their_top, seen1.view.their_top),
+        now.view.their_second,
+        seen2.view.their_second,
+        now.view.their_mid_top,
+        now.view.their_mid_second,
         max(now.jumped, seen1.jumped),
-        seen2.rough,
-        now.faulty,
+        seen2.view.rough,
+        now.view.faulty,
         texture.their_unrest,
         texture.their_changes,
         # This hour on other days.
@@ -238,7 +173,7 @@ def gather(state: State, now: Frame) -> list[float]:
         hour.step / unit if hour.count else 1.0,
         mid_way * hour.move / mid_move_usual,
         apart_way * hour.mid / mid_usual,
-        apart_way * (now.slow - hour.slow) / slow_usual,
+        apart_way * (now.view.slow - hour.slow) / slow_usual,
         # The last jump.
         jump_size / unit,
         jump_size / step_peak,
@@ -251,7 +186,7 @@ def gather(state: State, now: Frame) -> list[float]:
         jumped * jump.shared,
         jumped * jump.allies,
         jumped * jump.gap,
-        jumped * _ratio(now.slow - jump.slow_before, jump.size, floor),
+        jumped * _ratio(now.view.slow - jump.slow_before, jump.size, floor),
         jumped * _ratio(now.x - jump.level_before, jump.size, floor),
         jumped * side(jump.size, floor) * jump.slow_before / slow_usual,
         float(jump.since_undone),
@@ -262,12 +197,16 @@ def gather(state: State, now: Frame) -> list[float]:
         stray.largest_step / max(stray.farthest, floor),
         stray.largest_step / unit,
         abs(stray.distance) / max(stray.path, floor),
-        apart_way * (now.mid if now.voters else mid_move) / max(stray.farthest, floor),
-        _ratio(now.fast * stray.age, 6.0 * strayed, floor),
+        apart_way * (now.view.mid if now.view.voters else mid_move) / max(stray.farthest, floor),
+        _ratio(now.view.fast * stray.age, 6.0 * strayed, floor),
         apart_way * strayed / swing,
         apart_way * stray.pace / max(stray.fastest, 0.1 * floor),
         stray.fastest * stray.age / max(abs(strayed), floor),
         texture.long / max(stray.roughness_before, floor),
+        _ratio(stray.area / stray.age, strayed, floor),
+        _ratio(stray.pace * stray.age, strayed, floor),
+        apart_way * strayed / max(habits.slow.peak, unit),
+        min(now.view.mid_least, seen2.view.mid_least) / (now.view.discord + 0.3),
         stray.allies,
         stray.jumped,
         # The node's other channels.

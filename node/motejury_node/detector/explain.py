@@ -8,14 +8,30 @@ from motejury_node.detector.state import State
 from motejury_node.detector.window import Frame
 
 
+def _implied(state: State, frame: Frame, kind: str) -> float:
+    """The last good reading is the best guide at first, then the recent offsets, then the long-term ones."""
+    habits, standing = state.habits, state.standing
+    if not frame.view.voters:
+        return state.stray.level_before if kind == DRIFT else standing.last_good
+    long_term = frame.view.slow - 0.5 * habits.hours[habits.hour].slow
+    if kind == DRIFT:  # the recent offsets have learned its start
+        return frame.x - 0.15 * frame.view.mid - 0.85 * long_term
+    elapsed = standing.since_good + frame.run
+    # The more the two offsets usually differ, the less the long-term one says about today.
+    trust = elapsed / (elapsed + 30.0) * min(1.0, habits.mid.usual / max(habits.slow.usual, TINY))
+    recent = frame.view.mid - standing.last_good_mid / (1.0 + 0.15 * elapsed) * (0.0 if kind == STUCK else 1.0)
+    return frame.x - recent - trust * (long_term - recent)
+
+
+def _blend(one: float, its_error: float, other: float, other_error: float) -> float:
+    return one + (other - one) * its_error * its_error / (its_error * its_error + other_error * other_error)
+
+
 def estimate(state: State, frame: Frame, kind: str) -> float:
     """What a sound sensor would have read in place of an error."""
     window, standing, jump = state.window, state.standing, state.jump
-    if frame.voters:
-        # The last good reading is the better guide at first, and the learned offsets later.
-        implied = frame.x - frame.mid + standing.last_good_mid / (1.0 + 0.1 * standing.since_good)
-    else:
-        implied = standing.last_good
+    habits = state.habits
+    implied, doubt = _implied(state, frame, kind), 1.3 * max(habits.mid.usual, habits.unit)
     if kind == SPIKE:
         for after, following in enumerate(window.ahead(), 1):
             later = following.x
@@ -24,17 +40,18 @@ def estimate(state: State, frame: Frame, kind: str) -> float:
                 return standing.last_good + (later - standing.last_good) * before / (before + after)
     elif kind == OFFSET and jump.size != 0.0:
         shifted = frame.x - jump.size
-        if not frame.voters or abs(shifted - implied) < 0.5 * abs(jump.size):
+        if not frame.view.voters:
             return shifted
+        if abs(shifted - implied) < 0.8 * abs(jump.size):
+            return _blend(implied, doubt, shifted, max(jump.roughness_before, 0.5 * habits.unit))
     elif kind == NOISE:
         total, earlier, following = frame.x, frame, frame
         for _ in range(3):
             earlier, following = earlier.before, following.after
             total += earlier.x + following.x
-        if not frame.voters:
+        if not frame.view.voters:
             return total / 7.0
-        noise, doubt = 0.35 * state.texture.short, 1.5 * max(state.habits.mid.usual, state.habits.unit)
-        return implied + (total / 7.0 - implied) * doubt * doubt / (doubt * doubt + noise * noise)
+        return _blend(implied, doubt, total / 7.0, 0.4 * max(state.texture.long, state.texture.short, habits.unit))
     return implied
 
 
@@ -48,22 +65,25 @@ def _neighbours(count: int) -> str:
 
 
 def _distance(state: State, frame: Frame) -> str:
-    if not frame.voters:
+    if not frame.view.voters:
         move = frame.x - state.habits.mid_level
         return f"{_figure(move)} {'above' if move > 0.0 else 'below'} its recent level"
-    verb = "implies" if frame.voters == 1 else "imply"
-    return f"{_figure(frame.mid)} {'above' if frame.mid > 0.0 else 'below'} what {_neighbours(frame.voters)} {verb}"
+    verb = "implies" if frame.view.voters == 1 else "imply"
+    return f"{_figure(frame.view.mid)} {'above' if frame.view.mid > 0.0 else 'below'} what {_neighbours(frame.view.voters)} {verb}"
 
 
 def _symptom(state: State, frame: Frame, kind: str) -> str:
     habits, standing, texture = state.habits, state.standing, state.texture
     if kind == SPIKE:
         move = frame.x - standing.last_good
-        return f"{'jumped' if move > 0.0 else 'dropped'} {_figure(move)} and came back; the usual step is {_figure(habits.unit)}"
+        verb = "jumped" if move > 0.0 else "dropped"
+        return f"{verb} {_figure(move)} and came back; the usual step is {_figure(habits.unit)}"
     if kind == STUCK:
         held = f"the same value {frame.run + 1} times" if frame.run else "stopped moving"
         moved = (
-            f"; {_neighbours(frame.voters)} moved {_figure(texture.their_travel)}" if frame.voters and frame.run else ""
+            f"; {_neighbours(frame.view.voters)} moved {_figure(texture.their_travel)}"
+            if frame.view.voters and frame.run
+            else ""
         )
         return f"{held}, where {math.floor(habits.longest_run) + 1} in a row is the most that is usual{moved}"
     if kind == NOISE:
@@ -83,13 +103,13 @@ def reason(state: State, frame: Frame) -> str:
     standing = state.standing
     if standing.label == EVENT:
         move = frame.x - standing.level_before
-        theirs = frame.their_mid if standing.age > 6 else frame.their_fast
+        theirs = frame.view.their_mid if standing.age > 6 else frame.view.their_fast
         return (
-            f"{'rose' if move > 0.0 else 'fell'} {_figure(move)}; {_neighbours(frame.voters)} "
+            f"{'rose' if move > 0.0 else 'fell'} {_figure(move)}; {_neighbours(frame.view.voters)} "
             f"{'rose' if theirs > 0.0 else 'fell'} {_figure(theirs)} on average"
         )
     symptom = _symptom(state, frame, standing.kind)
-    return symptom if frame.voters else f"{symptom}; no neighbour could confirm it"
+    return symptom if frame.view.voters else f"{symptom}; no neighbour could confirm it"
 
 
 def duration(seconds: float) -> str:

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from motejury_node.detector.window import Frame, clip
 
 FAST_RATE: Final = 1 / 6
@@ -10,6 +12,7 @@ TINY: Final = 1e-30
 _HOURS: Final = 24
 
 
+@mypyc_attr(acyclic=True)
 class Scale:
     """The usual size of a deviation, and the largest lately."""
 
@@ -28,6 +31,7 @@ class Scale:
         return size / max(self.peak, 2.0 * floor)
 
 
+@mypyc_attr(acyclic=True)
 class Hour:
     """Means over one hour of the day: sun on a wall comes back tomorrow."""
 
@@ -47,6 +51,7 @@ class Hour:
         self.slow += rate * (slow - self.slow)
 
 
+@mypyc_attr(acyclic=True)
 class Habits:
     def __init__(self) -> None:
         self.learned = 0
@@ -60,9 +65,13 @@ class Habits:
         self.longest_run = 0.0
         self.fast_level = 0.0
         self.mid_level = 0.0
+        self.calm_reach = 0.0  # from the fast level
         self.slow_level = 0.0
         self.lowest = 0.0
         self.highest = 0.0
+        # The envelope as it was some days ago, which a slow runaway has not had time to drag along.
+        self.settled_lowest = 0.0
+        self.settled_highest = 0.0
         self.fast_move = Scale()
         self.mid_move = Scale()
         self.slow_move = Scale()
@@ -83,6 +92,8 @@ class Habits:
         self.slow_level += distance
         self.lowest += distance
         self.highest += distance
+        self.settled_lowest += distance
+        self.settled_highest += distance
 
     def notice_resolution(self, step: float) -> None:
         """The first moves set the unit outright. The smaller wins, as the larger may be garbage."""
@@ -102,38 +113,52 @@ class Habits:
         """How far the series usually is from its long-term level: the yardstick of what matters."""
         return max(self.slow_move.usual, self.unit)
 
+    def beyond(self, x: float) -> float:
+        """How far outside its settled envelope a value is."""
+        return max(x - self.settled_highest, self.settled_lowest - x)
+
+    def settled_span(self) -> float:
+        return max(self.settled_highest - self.settled_lowest, 4.0 * self.unit)
+
     def learn_run(self, run: int) -> None:
         self.longest_run = max(self.longest_run, float(run))
 
     def learn(self, frame: Frame, slow_rate: float) -> None:
         """Learn from a sound reading."""
-        level = frame.level
         self.learned += 1
         rate = max(slow_rate, 1.5 / (self.learned + 0.5))
-        long_rate = max(0.3 * slow_rate, 1.5 / (self.learned + 0.5))
         if not frame.resting:
             self._learn_step(frame, rate)
-        floor = 0.5 * self.unit
+        if frame.weight and self.unit != TINY:
+            self._learn_scales(frame, slow_rate, float(frame.weight))
+        self.mid_level += max(MID_RATE, rate) * (frame.level - self.mid_level)
+
+    def _learn_scales(self, frame: Frame, slow_rate: float, weight: float) -> None:
+        level, view, floor = frame.level, frame.view, 0.5 * self.unit
+        rate = weight * max(slow_rate, 1.5 / (self.learned + 0.5))
+        long_rate = weight * max(0.3 * slow_rate, 1.5 / (self.learned + 0.5))
         move = level - self.mid_level
         self.fast_move.learn(abs(frame.x - self.fast_level), floor, rate)
+        self.calm_reach = 2.9 * max(self.fast_move.usual, floor)
         self.mid_move.learn(abs(move), floor, rate)
         self.slow_move.learn(abs(level - self.slow_level), floor, long_rate)
-        self.mid_level += max(MID_RATE, rate) * move
         self.slow_level += long_rate * (level - self.slow_level)
         # The envelope widens slowly, or a runaway would drag it along.
-        reach = self.unit + 8.0 * rate * (self.highest - self.lowest)
-        self.highest += (
-            min(level - self.highest, reach) if level > self.highest else 0.1 * rate * (level - self.highest)
-        )
-        self.lowest += max(level - self.lowest, -reach) if level < self.lowest else 0.1 * rate * (level - self.lowest)
-        if frame.voters:
-            self.compared += 1
-            rate = max(slow_rate, 1.5 / (self.compared + 0.5))
-            self.fast.learn(abs(frame.fast), floor, rate)
-            self.mid.learn(abs(frame.mid), floor, rate)
-            self.slow.learn(abs(frame.slow), floor, 0.5 * rate)
+        reach = weight * self.unit + 8.0 * rate * (self.highest - self.lowest)
+        above, below = level - self.highest, self.lowest - level
+        self.highest += min(above, reach) if above > 0.0 else 0.1 * rate * above
+        self.lowest -= min(below, reach) if below > 0.0 else 0.1 * rate * below
+        settling = 1.0 if self.learned * slow_rate < 2.0 else 0.3 * rate
+        self.settled_lowest += settling * (self.lowest - self.settled_lowest)
+        self.settled_highest += settling * (self.highest - self.settled_highest)
+        if view.voters:
+            self.compared += frame.weight
+            rate = weight * max(slow_rate, 1.5 / (self.compared + weight))
+            self.fast.learn(abs(view.fast), floor, rate)
+            self.mid.learn(abs(view.mid), floor, rate)
+            self.slow.learn(abs(view.slow), floor, 0.5 * rate)
         most = 6.0 * self.unit
-        self.this_hour.blend(min(abs(frame.step), most), move, clip(frame.mid, 20.0 * most), frame.slow, 1e9)
+        self.this_hour.blend(min(abs(frame.step), most), move, clip(view.mid, 20.0 * most), view.slow, 1e9)
 
     def _learn_step(self, frame: Frame, rate: float) -> None:
         self.repeats += rate * ((1.0 if frame.step == 0.0 else 0.0) - self.repeats)

@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from motejury_node.detector.beacon import Beacon
 from motejury_node.detector.habits import MID_RATE, TINY
 from motejury_node.detector.window import Frame, clip
@@ -11,6 +13,7 @@ VOTES_AFTER: Final = 12
 _SETTLED_AFTER: Final = 100
 
 
+@mypyc_attr(acyclic=True)
 class Link:
     """Ours is about `gain` × theirs + an offset, and the offset is followed at three paces."""
 
@@ -68,8 +71,8 @@ class Link:
 
     def follow(self, frame: Frame, spike: float, floor: float, rate: float) -> None:
         """The fast offset follows even a fault, so that the fault's end stands out. A neighbour's glitch is clipped."""
-        own_part = clip(self.fast - frame.fast, 6.0 * max(self.fast_spread, floor)) if self.votes else self.fast
-        self.fast_offset += rate * ((frame.fast if self.votes else 0.0) + own_part - spike)
+        own_part = clip(self.fast - frame.view.fast, 6.0 * max(self.fast_spread, floor)) if self.votes else self.fast
+        self.fast_offset += rate * ((frame.view.fast if self.votes else 0.0) + own_part - spike)
         self.their_fast_level += rate * (self.theirs - self.their_fast_level)
 
     def relax(self) -> None:
@@ -87,12 +90,12 @@ class Link:
         else:
             rate = MID_RATE * readings
             if self.learned & 3 < readings:  # one reading in four is plenty for the long term
-                self._learn_slowly(level, floor, 4.0 * max(slow_rate, 1.5 / self.learned))
+                self._learn_slowly(level, floor, max(4, readings) * max(slow_rate, 1.5 / self.learned))
         self.mid_offset += rate * clip(self.mid - spike, 8.0 * max(self.mid_spread, floor))
         self.their_mid_level += rate * (self.theirs - self.their_mid_level)
 
     def _learn_slowly(self, level: float, floor: float, rate: float) -> None:
-        reach = 4.0 if self.learned > VOTES_AFTER else 50.0
+        reach = 4.03 if self.learned > VOTES_AFTER else 50.3
         fast_limit = reach * max(self.fast_spread, floor)
         mid_limit = reach * max(self.mid_spread, floor)
         slow_limit = reach * max(self.slow_spread, floor)

@@ -7,7 +7,7 @@ from motejury_node.detector.channel import Channel
 from motejury_node.detector.habits import FAST_RATE
 from motejury_node.detector.link import VOTES_AFTER, Link
 from motejury_node.detector.roster import MOST_WITHOUT_POSITIONS, NEAREST, Roster
-from motejury_node.detector.window import Frame, side
+from motejury_node.detector.window import Frame, View, side
 
 _FAR: Final = 1e9
 _REVIEW_EVERY: Final = 128
@@ -25,7 +25,7 @@ class Panel:
 
     def review(self, node: str, time: float, period: float) -> None:
         """Keep the list of neighbours current, at a cost that does not grow with the network."""
-        self.since_review += 1
+        self.since_review += self.skipped + 1
         changed = self.revision != self.roster.revision
         if self.since_review < _REVIEW_EVERY and not (changed and (self.revision < 0 or self.since_review >= 8)):
             return
@@ -46,7 +46,7 @@ class Panel:
 
     def _take_nearest(self, node: str, time: float, period: float) -> None:
         chosen = self.roster.nearest(node, NEAREST)
-        gone = sum(1 for beacon in chosen if _is_gone(beacon, time, period))
+        gone = len([beacon for beacon in chosen if _is_gone(beacon, time, period)])
         if gone:
             chosen = self.roster.nearest(node, NEAREST + gone)
         known = {link.beacon.node: link for link in self.links}
@@ -57,7 +57,7 @@ class Panel:
         others = len(self.roster.beacons) - 1
         if may_swap and len(self.links) >= MOST_WITHOUT_POSITIONS and others > len(self.links):
             self.links.remove(max(self.links, key=_misfit))
-        taken = {node, *(link.beacon.node for link in self.links)}
+        taken = {node, *[link.beacon.node for link in self.links]}
         while len(self.links) < min(others, MOST_WITHOUT_POSITIONS):
             self.turn += 1
             beacon = self.roster.heard(self.turn)
@@ -106,9 +106,10 @@ class Panel:
                 rough += 1 if note.state & ROUGH else 0
                 frozen += 1 if note.state & FROZEN else 0
         per_voter, per_link = 1.0 / max(voters, 1), 1.0 / max(len(self.links), 1)
-        frame.voters = voters
-        frame.changed, frame.jumped, frame.rough = changed * per_voter, jumped * per_voter, rough * per_voter
-        frame.frozen, frame.faulty = frozen * per_link, faulty * per_link
+        frame.view = View()
+        frame.view.voters = voters
+        frame.changed, frame.jumped, frame.view.rough = changed * per_voter, jumped * per_voter, rough * per_voter
+        frame.view.frozen, frame.view.faulty = frozen * per_link, faulty * per_link
         total = max(total, 1e-300)
         frame.their_step = their_step / total
         self._settle(frame, mid / total, floor)
@@ -128,16 +129,19 @@ class Panel:
                 their_fast += weight * link.gain * (link.theirs - link.their_fast_level)
                 their_mid += weight * link.gain * (link.theirs - link.their_mid_level)
         share = 1.0 / max(total, 1e-300)
-        frame.fast, frame.mid, frame.slow = fast * share, mid * share, slow * share
-        frame.their_fast, frame.their_mid = their_fast * share, their_mid * share
-        frame.discord = discord / max(frame.voters, 1)
-        frame.forget_allies()
+        frame.view.fast, frame.view.mid, frame.view.slow = fast * share, mid * share, slow * share
+        frame.view.their_fast, frame.view.their_mid = their_fast * share, their_mid * share
+        frame.view.discord = discord / max(frame.view.voters, 1)
 
     def find_allies(self, frame: Frame, fast_move: float, mid_move: float, floor: float) -> None:
         """The one or two neighbours most on our side. At an event's edge they are all that a node has."""
         fast_least = fast_second = mid_least = mid_second = slow_least = _FAR
         top = second = mid_top = mid_runner_up = -_FAR
-        fast_side, mid_side, slow_side = side(frame.fast, floor), side(frame.mid, floor), side(frame.slow, floor)
+        fast_side, mid_side, slow_side = (
+            side(frame.view.fast, floor),
+            side(frame.view.mid, floor),
+            side(frame.view.slow, floor),
+        )
         fast_way, mid_way = side(fast_move, floor), side(mid_move, floor)
         for link in self.links:
             if not link.votes:
@@ -153,16 +157,16 @@ class Panel:
             size = mid_way * link.gain * (link.theirs - link.their_mid_level)
             size /= max(link.gain * link.their_mid_move, floor)
             mid_runner_up, mid_top = max(mid_runner_up, min(mid_top, size)), max(mid_top, size)
-        if frame.voters < 2:
+        if frame.view.voters < 2:
             fast_second, mid_second, second, mid_runner_up = fast_least, mid_least, top, mid_top
-        frame.fast_least, frame.fast_second = fast_least, fast_second
-        frame.mid_least, frame.mid_second, frame.slow_least = mid_least, mid_second, slow_least
-        frame.their_top, frame.their_second = top, second
-        frame.their_mid_top, frame.their_mid_second = mid_top, mid_runner_up
+        frame.view.fast_least, frame.view.fast_second = fast_least, fast_second
+        frame.view.mid_least, frame.view.mid_second, frame.view.slow_least = mid_least, mid_second, slow_least
+        frame.view.their_top, frame.view.their_second = top, second
+        frame.view.their_mid_top, frame.view.their_mid_second = mid_top, mid_runner_up
 
     def learn(self, frame: Frame, sound: bool, floor: float, slow_rate: float, fits_gain: bool) -> None:
         spike, readings = frame.x - frame.level, self.skipped + 1
-        fast_rate = readings * FAST_RATE / (1.0 + 0.6 * self.skipped * FAST_RATE)
+        fast_rate = readings * FAST_RATE / (1.0 + 0.7 * self.skipped * FAST_RATE)
         self.skipped = 0
         for link in self.links:
             if link.present:
@@ -174,20 +178,19 @@ class Panel:
                     link.relax()
                 link.follow(frame, spike, floor, fast_rate)
 
+    def watch(self, frame: Frame) -> None:
+        """Until a series has moved it has no scale to compare by, and can only see whether the neighbours move."""
+        changed = 0
+        for link in self.links:
+            changed += 1 if link.beacon.newest.value != link.theirs else 0
+            link.theirs = link.beacon.newest.value
+        frame.changed = changed / max(len(self.links), 1)
+
     def skip(self, frame: Frame) -> None:
         """On a calm stretch, take the neighbours to stand as they did. They seldom send news anyway."""
         self.skipped += 1
-        last = frame.before
-        frame.voters, frame.fast, frame.mid, frame.slow = last.voters, last.fast, last.mid, last.slow
-        frame.discord, frame.their_fast, frame.their_mid = last.discord, last.their_fast, last.their_mid
-        frame.rough, frame.frozen, frame.faulty = last.rough, last.frozen, last.faulty
+        frame.view, frame.weight = frame.before.view, 0
         frame.their_step = frame.changed = frame.jumped = 0.0
-        frame.forget_allies()
-
-    def forget(self, frame: Frame) -> None:
-        """Clear the frame's distances, once the links that they came from have been replaced."""
-        frame.voters = 0
-        self._settle(frame, 0.0, 1.0)
 
     def witnesses(self) -> tuple[tuple[str, float], ...]:
         return tuple([(link.beacon.node, link.implied()) for link in self.links if link.votes])

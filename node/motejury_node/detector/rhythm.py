@@ -2,12 +2,15 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 _DAY: Final = 86_400.0
 _STEADY_AFTER: Final = 4
 _LEAP_CONFIRMED_AFTER: Final = 3
 _LATE_READINGS_TO_ACCEPT_CLOCK: Final = 20
 
 
+@mypyc_attr(acyclic=True)
 class Rhythm:
     def __init__(self) -> None:
         self.last = 0.0

@@ -1,11 +1,12 @@
-"""What is certain enough to need no judge: impossible values, long freezes and a counter's glitches."""
+"""What is certain enough to need no judge: impossible values, long freezes and the grossest faults."""
 
 from typing import Final
 
 from motejury_node.detector.channel import Channel
-from motejury_node.detector.evidence import run_surprise
+from motejury_node.detector.gates import run_surprise
+from motejury_node.detector.records import OFFSET
 from motejury_node.detector.state import State
-from motejury_node.detector.window import Frame
+from motejury_node.detector.window import Frame, side
 
 _NEGATIVE_CODES: Final = frozenset(
     {-99.9, -99.99, -127.0, -999.0, -999.9, -6999.0, -7999.0, -9999.0, -32768.0, -99999.0}
@@ -77,16 +78,39 @@ def is_glitch(frame: Frame, state: State) -> bool:
     )
 
 
-def is_far_out(frame: Frame, state: State, ongoing: bool, peaks: float, swings: float) -> bool:
-    """Much further from every neighbour than the series has ever been."""
-    habits = state.habits
-    if frame.mid * frame.slow <= 0.0 or frame.mid_least < 4.03 or habits.compared < 200:
+def is_runaway(frame: Frame, state: State) -> bool:
+    """Far outside all that the series has known, and not in step with the neighbours. A dying battery does this."""
+    habits, view = state.habits, frame.view
+    beyond, span = habits.beyond(frame.x), habits.settled_span()
+    if state.standing.is_lasting():
+        return habits.learned >= 200 and beyond > 0.703 * span and (not view.voters or abs(view.slow) > 0.203 * beyond)
+    if beyond < 1.003 * span or habits.learned * state.rhythm.slow_rate() < 2.0 or view.voters < 2:
         return False
-    if ongoing and frame.mid * state.standing.side <= 0.0:
+    return side(frame.x - habits.slow_level, habits.unit) * view.slow > 0.603 * beyond and view.slow_least > 2.03
+
+
+def is_far_out(frame: Frame, state: State) -> bool:
+    """Much further from every neighbour than the series has ever been. Less keeps an error than starts one."""
+    habits, standing, view = state.habits, state.standing, frame.view
+    if habits.learned < 200 or view.mid * view.slow <= 0.0 or view.mid_least < 4.03:
         return False
-    if not ongoing and (frame.voters < 2 or habits.lowest <= frame.x <= habits.highest):
-        return False
-    return min(abs(frame.mid), abs(frame.slow)) > max(peaks * habits.slow.peak, swings * habits.swing())
+    apart = min(abs(view.mid), abs(view.slow))
+    if standing.is_lasting():
+        return view.mid * standing.side > 0.0 and apart > max(2.0 * habits.slow.peak, habits.swing())
+    outside = habits.beyond(frame.x) > habits.unit
+    return view.voters > 1 and outside and apart > max(4.0 * habits.slow.peak, 10.03 * habits.swing())
+
+
+def is_still_offset(frame: Frame, state: State) -> bool:
+    """A step that came at once goes at once."""
+    jump = state.jump
+    return (
+        state.standing.kind == OFFSET
+        and jump.age < 150
+        and jump.remaining > 0.503
+        and jump.sharpness > 0.603
+        and abs(frame.step) < 0.303 * abs(jump.size)
+    )
 
 
 def is_counter_glitch(frame: Frame, state: State) -> bool:

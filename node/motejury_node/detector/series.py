@@ -10,8 +10,8 @@ from typing import Final
 from motejury_node.detector import explain, rules
 from motejury_node.detector.beacon import FAULTY, FROZEN, JUMPED, ROUGH, Beacon, Sender
 from motejury_node.detector.channel import Channel
-from motejury_node.detector.evidence import is_stirring, is_uneventful, run_surprise
-from motejury_node.detector.habits import FAST_RATE
+from motejury_node.detector.gates import is_stirring, is_uneventful, run_surprise
+from motejury_node.detector.habits import FAST_RATE, TINY
 from motejury_node.detector.link import Link
 from motejury_node.detector.panel import Panel
 from motejury_node.detector.records import (
@@ -27,15 +27,15 @@ from motejury_node.detector.records import (
     Summary,
     Verdict,
 )
-from motejury_node.detector.ruling import CERTAIN, rule
-from motejury_node.detector.state import Standing, State
+from motejury_node.detector.ruling import rule
+from motejury_node.detector.state import CERTAIN, Standing, State
 from motejury_node.detector.tracks import Jump, Stray
-from motejury_node.detector.window import LOOK_AHEAD, Frame, median3
+from motejury_node.detector.window import LOOK_AHEAD, Frame, View, median3
 
 LEARNING_READINGS: Final = 60
 # Nothing is learned from the first readings, which are often garbage, and the neighbours are told to ignore them.
 _SETTLING_READINGS: Final = 3
-_MOST_SKIPPED: Final = 3
+_MOST_SKIPPED: Final = 4
 _ALONE: Final = "no neighbour could confirm it"
 _LEARNING: Final = "still learning this series"
 
@@ -90,7 +90,7 @@ class Series:
         name = self.channel.name
         if impossible := rules.why_impossible(value, self.channel, self.state, self.possible > 0):
             return Verdict(
-                time, self.node, name, value, ERROR, RANGE, 1.0, math.nan, f"{value:g} {impossible}", (), True
+                time, self.node, name, value, ERROR, RANGE, 1.0, math.nan, f"the value {value:g} {impossible}", (), True
             )
         return Verdict(
             time, self.node, name, value, UNCHECKED, "", 0.0, value, "arrived after newer readings", (), True
@@ -127,10 +127,10 @@ class Series:
             hour.count = 0.0
         self.panel.links = [Link(link.beacon) for link in self.panel.links]
         for frame in window.frames:
-            self.panel.forget(frame)
+            frame.view = View()
         state.jump, state.stray = Jump(), Stray()
         standing.label, standing.kind, standing.fault_odds = NORMAL, "", -CERTAIN
-        standing.in_error = standing.untrusted = False
+        standing.untrusted = False
         standing.holds_for = 0
 
     def _place(self, frame: Frame, last: Frame) -> None:
@@ -145,25 +145,26 @@ class Series:
         if self.possible > _SETTLING_READINGS:
             habits.notice_resolution(frame.step)
             self.roughness += 0.2 * (min(abs(frame.step), 4.0 * habits.unit) - self.roughness)
-        if len(self.siblings) > 1 and self.judged_possible >= LEARNING_READINGS:
+        if self.judged_possible >= LEARNING_READINGS and len(self.siblings) > 1:
             level = median3(last.before.x, last.x, frame.x)
             self.state.standing.run = frame.run
+            self.state.standing.jolt = max(0.85 * self.state.standing.jolt, min(abs(frame.step) / habits.unit, 12.0))
             upset = habits.mid_move.in_usuals(abs(level - habits.mid_level), habits.unit)
-            apart = abs(last.before.mid)
-            if apart > 0.3 * habits.swing():
+            apart = abs(last.before.view.mid)
+            if apart > 0.303 * habits.swing():
                 upset = max(upset, 0.7 * habits.mid.in_usuals(apart, habits.unit))
             self.state.standing.upset = 0.0 if frame.run > 3 or self.channel.is_counter else upset
 
     def _summarise(self, frame: Frame) -> Summary | None:
         habits, standing = self.state.habits, self.state.standing
         flags = 0
-        if frame.impossible or self.possible <= _SETTLING_READINGS or (standing.untrusted and standing.kind != SPIKE):
+        if frame.impossible or self.possible <= _SETTLING_READINGS or standing.is_lasting():
             flags = FAULTY
-        if abs(frame.step) > 4.4 * habits.unit:
+        if abs(frame.step) > 4.41 * habits.unit:
             flags |= JUMPED
         if frame.run > habits.longest_run + 2.5 and run_surprise(self.state, frame.run) > 6.0:
             flags |= FROZEN
-        if self.roughness > 1.7 * habits.unit:
+        if self.roughness > 1.703 * habits.unit:
             flags |= ROUGH
         if not (self.sender.is_due(frame.x, flags, habits.unit) or self.channel.sends_every_reading):
             return None
@@ -175,19 +176,25 @@ class Series:
         state, panel, channel = self.state, self.panel, self.channel
         habits, standing = state.habits, state.standing
         frame.level = median3(frame.before.x, frame.x, frame.after.x)
+        frame.weight = 1
         state.window.compared += 1
         if not channel.uses_neighbours:
             return
         period, floor = state.rhythm.period, 0.5 * habits.unit
+        if panel.is_quiet and is_uneventful(state, frame):
+            if panel.skipped < _MOST_SKIPPED:
+                panel.skip(frame)
+                return
+            frame.weight += panel.skipped
         panel.review(self.node, frame.time, period)
         if self.possible <= _SETTLING_READINGS + 1:
             return
-        if panel.is_quiet and panel.skipped < _MOST_SKIPPED and is_uneventful(state, frame):
-            panel.skip(frame)
+        if habits.unit == TINY:
+            panel.watch(frame)
             return
         panel.compare(frame, floor, period, channel)
         panel.is_quiet = not is_stirring(habits, frame)
-        if frame.voters and not panel.is_quiet:
+        if frame.view.voters and not panel.is_quiet:
             panel.find_allies(frame, frame.x - habits.fast_level, frame.x - habits.mid_level, floor)
         sound = not (standing.untrusted or frame.impossible or standing.doubt > 0.0)
         panel.learn(frame, sound, floor, state.rhythm.slow_rate(), channel.turn == 0.0)
@@ -202,7 +209,7 @@ class Series:
     def _reject(self, frame: Frame) -> Verdict:
         self.state.standing.since_good += 1
         estimate = self._estimate(frame, RANGE) if self.judged_possible else math.nan
-        reason = f"{frame.value:g} {frame.impossible}"
+        reason = f"the value {frame.value:g} {frame.impossible}"
         name = self.channel.name
         return Verdict(
             frame.time, self.node, name, frame.value, ERROR, RANGE, 1.0, estimate, reason, self.panel.witnesses()
@@ -215,16 +222,18 @@ class Series:
         self.judged_possible += 1
         if self.judged_possible <= _SETTLING_READINGS:
             habits.start_at(window.compared_after(frame).level)
-        habits.turn_hour(frame.time)
+        if frame.weight:
+            habits.turn_hour(frame.time)
         if frame.gap > 12.5:
             habits.fast_level = level
         state.jump.follow(window, frame, habits.unit, state.texture.long, standing.untrusted)
-        if len(self.siblings) > 1:
-            self._look_at_siblings()
-        state.stray.follow(frame, habits, state.texture.long, state.sibling_upset)
+        if frame.weight:
+            if len(self.siblings) > 1:
+                self._look_at_siblings()
+            state.stray.follow(frame, habits, state.texture.long, state.sibling_upset)
         state.texture.follow(frame, habits.unit)
 
-        was_lasting, was_stuck = standing.untrusted and standing.kind != SPIKE, standing.kind == STUCK
+        was_lasting, was_stuck = standing.is_lasting(), standing.kind == STUCK
         was_level = standing.kind in (OFFSET, DRIFT)
         if self.judged_possible > LEARNING_READINGS:
             rule(state, frame, self.channel, self.node)
@@ -245,7 +254,9 @@ class Series:
                 habits.learn(frame, self.state.rhythm.slow_rate())
             else:
                 habits.mid_level += frame.their_step
-            standing.last_good, standing.last_good_mid, standing.since_good = frame.x, frame.mid, 0
+            standing.last_good, standing.since_good = frame.x, 0
+            if frame.weight:
+                standing.last_good_mid = frame.view.mid
         habits.fast_level += FAST_RATE * (level - habits.fast_level)
         return verdict
 
@@ -259,20 +270,22 @@ class Series:
                 )
             return
         state.habits.fast_level = level
-        if abs(frame.slow) < 0.999 * abs(frame.mid) or not frame.voters:
+        if abs(frame.view.slow) < 0.999 * abs(frame.view.mid) or not frame.view.voters:
             state.habits.mid_level = level
         for link in self.panel.links:
             if link.present:
                 link.fast_offset += link.fast
-                if abs(frame.slow) < 0.999 * abs(frame.mid):
-                    link.mid_offset += frame.mid - frame.slow
+                if abs(frame.view.slow) < 0.999 * abs(frame.view.mid):
+                    link.mid_offset += frame.view.mid - frame.view.slow
 
     def _look_at_siblings(self) -> None:
         state = self.state
-        upset, run, untrusted = 0.0, 1 << 30, False
+        upset, jolt, run, untrusted = 0.0, 0.0, 1 << 30, False
         for sibling in self.siblings:
             if sibling is not state.standing:
                 upset, run, untrusted = max(upset, sibling.upset), min(run, sibling.run), untrusted or sibling.untrusted
+                jolt = max(jolt, sibling.jolt)
+        state.sibling_jolt = jolt
         state.sibling_upset, state.sibling_run, state.sibling_untrusted = upset, run, untrusted
 
     def _estimate(self, frame: Frame, kind: str) -> float:
@@ -283,11 +296,11 @@ class Series:
         standing, name, value = self.state.standing, self.channel.name, frame.value
         score = 1.0 / (1.0 + math.exp(-standing.fault_odds)) if standing.fault_odds > -CERTAIN else 0.0
         if standing.label == NORMAL:
-            reason = "" if frame.voters or self.channel.is_counter else _ALONE
+            reason = "" if frame.view.voters or self.channel.is_counter else _ALONE
             return Verdict(frame.time, self.node, name, value, NORMAL, "", score, value, reason)
         if standing.label == UNCHECKED:
             return Verdict(frame.time, self.node, name, value, UNCHECKED, "", 0.0, value, _LEARNING)
-        estimate = self._estimate(frame, standing.kind) if standing.in_error else value
+        estimate = self._estimate(frame, standing.kind) if standing.label == ERROR else value
         reason = explain.reason(self.state, frame)
         witnesses = self.panel.witnesses()
         return Verdict(

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 LOOK_AHEAD: Final = 3
 _SIZE: Final = 8
 
@@ -19,8 +21,40 @@ def clip(value: float, limit: float) -> float:
     return max(-limit, min(limit, value))
 
 
+@mypyc_attr(acyclic=True)
+class View:
+    """What the neighbours showed at one moment. Distances are in the channel's own unit."""
+
+    def __init__(self) -> None:
+        self.voters = 0
+        # Distance from what the neighbours imply, by offsets learned over the last few readings, the last
+        # few dozen, and the long term.
+        self.fast = 0.0
+        self.mid = 0.0
+        self.slow = 0.0
+        self.discord = 0.0  # among the neighbours themselves
+        # How the neighbours moved against their recent level, and against their earlier one.
+        self.their_fast = 0.0
+        self.their_mid = 0.0
+        # Shares of the neighbours.
+        self.rough = 0.0
+        self.frozen = 0.0
+        self.faulty = 0.0
+        # The distances from the neighbours that agree best, each in its own usual spreads.
+        self.fast_least = 0.0
+        self.fast_second = 0.0
+        self.mid_least = 0.0
+        self.mid_second = 0.0
+        self.slow_least = 0.0
+        # The largest moves our way, each in that neighbour's usual moves.
+        self.their_top = 0.0
+        self.their_second = 0.0
+        self.their_mid_top = 0.0
+        self.their_mid_second = 0.0
+
+
 class Frame:
-    """One reading, and what the neighbours showed at its time. Distances are in the channel's own unit."""
+    """One reading."""
 
     def __init__(self) -> None:
         self.time = 0.0
@@ -32,42 +66,16 @@ class Frame:
         self.gap = 1.0  # since the reading before, in usual periods
         self.run = 0  # readings before this one with the same value
         self.resting = False  # at zero or saturation, where repeats mean nothing
-
-        self.voters = 0
-        # Distance from what the neighbours imply, by offsets learned over the last few readings, the last
-        # few dozen, and the long term.
-        self.fast = 0.0
-        self.mid = 0.0
-        self.slow = 0.0
-        # The same for the neighbours that agree best, each in its own usual spreads.
-        self.fast_least = 0.0
-        self.fast_second = 0.0
-        self.mid_least = 0.0
-        self.mid_second = 0.0
-        self.slow_least = 0.0
-        self.discord = 0.0  # among the neighbours themselves
-        # How the neighbours moved: since the last reading, against their recent level, and their earlier one.
+        # How many readings it stands for in the slower statistics. At 0 it shares the view of the one before.
+        self.weight = 1
+        self.view = View()
+        # Since the last comparison: the neighbours' move, and the shares of them that sent news and that jumped.
         self.their_step = 0.0
-        self.their_fast = 0.0
-        self.their_mid = 0.0
-        # The largest moves our way, each in that neighbour's usual moves.
-        self.their_top = 0.0
-        self.their_second = 0.0
-        self.their_mid_top = 0.0
-        self.their_mid_second = 0.0
-        # Shares of the neighbours.
         self.changed = 0.0
         self.jumped = 0.0
-        self.rough = 0.0
-        self.frozen = 0.0
-        self.faulty = 0.0
         # At either end of the series, the frame itself.
         self.before: Frame = self
         self.after: Frame = self
-
-    def forget_allies(self) -> None:
-        self.fast_least = self.fast_second = self.mid_least = self.mid_second = self.slow_least = 0.0
-        self.their_top = self.their_second = self.their_mid_top = self.their_mid_second = 0.0
 
 
 class Window:

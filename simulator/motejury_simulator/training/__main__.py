@@ -18,7 +18,7 @@ from motejury_simulator.training.examples import Examples, collect
 from motejury_simulator.training.fitting import UNTRAINED, fit
 
 # Networks to run, and trees to fit, in each round.
-ROUNDS = ((40, 25), (120, 40), (240, 50), (600, 120))
+ROUNDS = ((30, 25), (90, 40), (180, 50), (900, 140))
 # Seeds below this are never trained on, so tests and benchmarks can use them.
 FIRST_SEED = 1_000_000
 

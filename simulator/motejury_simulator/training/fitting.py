@@ -13,7 +13,7 @@ from motejury_simulator.worlds import Truth
 
 _SETTINGS = {
     "objective": "binary",
-    "learning_rate": 0.22,
+    "learning_rate": 0.2,
     "num_leaves": 40,
     "num_threads": 1,
     "min_data_in_leaf": 100,
@@ -28,7 +28,7 @@ _SETTINGS = {
 }
 
 _STAGE_TREES = 5
-_CUT_SHORT = 0.002  # the share of close calls that a stage may take for sure ones
+_CUT_SHORT = 0.004  # the share of close calls that a stage may take for sure ones
 
 UNTRAINED: dict[str, Any] = {name: [{"trees": [-9.0], "least": 0, "most": 0}] for name in ("fault", "event")}
 

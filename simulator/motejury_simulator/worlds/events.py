@@ -44,7 +44,7 @@ def plant_random_event(survey: Survey, rng: Generator, shape: str) -> Episode | 
     length = int(between(rng, 30, 250) if shape in ("slow", "plume") else between(rng, 6, 100))
     scale = survey.scale(lead, node)
     smallest = max(
-        8 * survey.step_near(lead, node, start), (2.5 if shape == "slow" else 1) * scale.spread, 0.6 * scale.swing
+        6 * survey.step_near(lead, node, start), (2.5 if shape == "slow" else 1) * scale.spread, 0.4 * scale.swing
     )
     size = between(rng, smallest, max(2 * smallest, 5 * scale.swing)) * either_sign(rng)
     others = [c for c in range(len(recording.channels)) if c != lead and (shape == "lone" or rng.random() < 0.4)]

@@ -178,14 +178,14 @@ class Shape:
 
 
 SHAPES = {
-    "spike": Shape(spike, 4.0, (1, 2.6), steps=9, swings=0.22, lasting=0),
+    "spike": Shape(spike, 4.0, (1, 2.6), steps=9, swings=0.2, lasting=0),
     "burst": Shape(burst, 1.0, (6, 200), steps=9, swings=0.3, lasting=0.02),
     "stuck": Shape(stuck, 1.5, (15, 400)),
     "stuck_at": Shape(stuck_at, 0.8, (4, 300), spreads=0.5, swings=0.4),
     "stuck_jitter": Shape(stuck_jitter, 0.15, (30, 400), spreads=2, swings=0.6),
     "offset": Shape(offset, 2.2, (8, 400), steps=8, spreads=1.2, swings=0.45),
     "gain": Shape(gain, 0.6, (10, 400), steps=8, spreads=1.5, swings=0.5),
-    "drift": Shape(drift, 1.8, (30, 400), steps=12, spreads=4, swings=1.2, lasting=0.06),
+    "drift": Shape(drift, 2.8, (30, 300), steps=12, spreads=4, swings=1.2, lasting=0.06),
     "noise": Shape(noise, 1.6, (15, 300), steps=3.5, swings=0.11),
     "clipping": Shape(clipping, 0.3, (60, 600)),
     "code": Shape(code, 0.5, (1, 100), lasting=0.03),

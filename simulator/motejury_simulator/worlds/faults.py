@@ -140,7 +140,7 @@ class _Saboteur:
         if ((around == Truth.ERROR) | (around == Truth.IGNORE)).any():
             return
         scale, smallest = survey.scale(channel, node), _smallest_size(survey, shape, channel, node, start)
-        largest = pick(rng, (3 * smallest, 15 * scale.spread, 6 * scale.swing, 30 * scale.swing), (4, 2, 3, 1))
+        largest = pick(rng, (3 * smallest, 15 * scale.spread, 6 * scale.swing, 30 * scale.swing), (6, 2, 3, 1))
         size = between(rng, smallest, max(largest, 2 * smallest)) * either_sign(rng)
         _plant(survey, rng, shape, channel, node, start, length, size, varied=True)
 

@@ -16,7 +16,7 @@ class Quirks:
         self._rng, self._period, self._wildness, self._local = rng, period, wildness, local
         per_day = wildness / np.clip(DAY / period, 300, 1500)
         self._excursions = per_day * between(rng, 0.5, 8)
-        self._spells = per_day * between(rng, 0.2, 2) * (rng.random() < 0.7)
+        self._spells = per_day * between(rng, 0.2, 2) * (rng.random() < 0.45)
         self._blips = per_day * between(rng, 0.3, 20) * (rng.random() < 0.6)
         self._nudges = per_day * between(rng, 0.3, 6) * (rng.random() < 0.6)
         self._shimmer = wildness * between(rng, 0.02, 0.25) * (rng.random() < 0.3)
@@ -34,7 +34,9 @@ class Quirks:
         for node, start in self._moments(self._nudges, nodes, steps):
             self._nudge(sensed[node, start:], swing)
         for node, start in self._moments(self._blips, nodes, steps):
-            sensed[node, start : start + 1 + (rng.random() < 0.2)] += swing * between(rng, 0.02, 0.2) * either_sign(rng)
+            sensed[node, start : start + 1 + (rng.random() < 0.2)] += (
+                swing * between(rng, 0.02, 0.17) * either_sign(rng)
+            )
         if self._shimmer:  # sun and gusts on a poorly shielded sensor
             exposure = many_between(rng, 0.15, 1, nodes)[:, None] * gusts(rng, nodes, steps, 40, 0.5)
             sensed += self._shimmer * exposure * sunshine**2 * wander(rng, nodes, steps, between(rng, 0.3, 3))
@@ -53,7 +55,7 @@ class Quirks:
         # Anything steeper could not be told from a fault by anyone.
         steepest = usual_step * rise * between(rng, 2, min(4 + 3 * rise, 25))
         size = min(steepest, max(3 * self._local, self._wildness)) * (1 if rng.random() < 0.65 else -1)
-        age = np.arange(min(int(hold + 7 * decay), len(rest))) + rng.random()
+        age = np.arange(min(int(hold + 7 * decay), len(rest)), dtype=np.float64) + rng.random()
         rest[: len(age)] += size * pulse(age, rise, hold, decay)
 
     def _spell(self, rest: Signal, swing: float) -> None:
@@ -64,7 +66,7 @@ class Quirks:
         age = np.arange(min(int(hold + 6 * decay), len(rest)), dtype=float)
         shape = pulse(age, rise, hold, decay) ** rng.uniform(1, 2.5)
         waver = 1 + between(rng, 0.02, 0.25) * wander(rng, 1, len(age), rise * between(rng, 0.5, 4), 0.5)[0]
-        size = swing * between(rng, 0.3, 0.5 + 3 * self._wildness) * min(1, (rise / 20) ** 0.5)
+        size = swing * between(rng, 0.3, 0.5 + 2.5 * self._wildness**2) * min(1, (rise / 20) ** 0.5)
         rest[: len(age)] += size * shape * waver * (1 if rng.random() < 0.7 else -1)
 
     def _nudge(self, rest: Signal, swing: float) -> None:
@@ -72,5 +74,5 @@ class Quirks:
         rng = self._rng
         fading = between(rng, 1.5, 1500)
         age = np.arange(min(int(6 * fading), len(rest)))
-        size = swing * between(rng, 0.03, 0.35 if fading > 10 else 0.7) * either_sign(rng)
+        size = swing * between(rng, 0.03, 0.25 if fading > 10 else 0.6) * either_sign(rng)
         rest[: len(age)] += size * np.exp(-age / fading)

@@ -70,7 +70,7 @@ def _linger(rng: Generator, values: Floats) -> None:
     for channel in values:
         for series in channel.T:
             moves = np.abs(np.diff(series))
-            slack = float(np.nansum(moves)) / max(np.count_nonzero(moves > 0), 1)
+            slack = float(np.nansum(moves)) / max(int(np.count_nonzero(moves > 0)), 1)
             for start in rng.integers(len(series), size=rng.poisson(rate * len(series))):
                 stretch = series[start : start + int(between(rng, 3, 25))]
                 near = np.logical_and.accumulate(np.abs(stretch - stretch[0]) < slack * rng.uniform(0.5, 2.5))

@@ -60,7 +60,7 @@ def _random_world(rng: Generator, seed: int, nodes: int) -> Recording:
         seed,
         channels,
         start=START + int(rng.uniform(0, 7 * DAY)),
-        wildness=rng.uniform(0.02, 1) ** 0.5,
+        wildness=rng.uniform(0.02, 1) ** 0.65,
         gaps=rng.random() < 0.7,
         aligned=rng.random() < 0.55,
     )
