@@ -1,6 +1,7 @@
 """What becomes one incident, and what does not."""
 
 import pytest
+from msgspec.structs import replace
 
 from motejury_node.wire.messages import NodeEntry, Report, Status
 from support.sinks import START, batch, episode, every_item, report, row_of_nodes
@@ -172,3 +173,15 @@ def test_a_bridge_that_is_down_is_an_incident_without_readings(sink, client):
     (incident,) = incidents(client)
     assert incident["title"] == "Bridge down at zigbee@barn"
     assert client.get(f"/api/v1/incidents/{incident['id']}/readings").status_code == 404
+
+
+def test_an_incident_gives_the_reason_for_the_kind_that_it_shows(sink, client):
+    def shown_after(step, label, kind="", value=None):
+        sink.ingest("barn", batch([replace(report(step, "n0", label, kind, value=value), reason=f"it is {kind}")]))
+        (incident,) = incidents(client)
+        return incident["kind"], incident["reason"]
+
+    assert shown_after(100, "error", "offset", 30) == ("offset", "it is offset")
+    assert shown_after(150, "error", "stuck", 25) == ("stuck", "it is stuck")
+    assert shown_after(160, "error", "range", 900) == ("range", "it is range")
+    assert shown_after(165, "normal") == ("offset", "it is offset")

@@ -45,8 +45,9 @@ class Peak(msgspec.Struct, array_like=True, frozen=True, gc=False):
 class Span(msgspec.Struct, array_like=True, gc=False):
     """Runs from `start` to `end`, or on while `end` is None. `id` is its first report's, `last` its latest's time.
 
-    `seconds` holds how long each kind has lasted up to `last`, or to `end`. `revised` marks an error that proved
-    to be the edge of an event, and `cut` one that ends only because its node is retired.
+    `seconds` holds how long each kind has lasted up to `last`, or to `end`, and `reasons` how each was explained.
+    `revised` marks an error that proved to be the edge of an event, and `cut` one that ends only because its node
+    is retired.
     """
 
     id: str
@@ -58,7 +59,7 @@ class Span(msgspec.Struct, array_like=True, gc=False):
     end: float | None
     first_kind: str
     last_kind: str
-    reason: str
+    reasons: dict[str, str]
     period: float = 0.0
     baseline: float | None = None
     peak: Peak | None = None
@@ -75,6 +76,10 @@ class Span(msgspec.Struct, array_like=True, gc=False):
         if self.end is None or len(self.seconds) < 2:
             return self.last_kind
         return max(self.seconds, key=self.seconds.__getitem__)
+
+    @property
+    def reason(self) -> str:
+        return self.reasons.get(self.kind, "")
 
     @property
     def finish(self) -> float:
@@ -124,7 +129,7 @@ def period_of(report: Report) -> float:
 
 def fold(label: str, reports: Iterable[Report], latest: Span | None = None) -> list[Span]:
     """The spans of one label in a series' ordered reports. `latest`, the span before them, is carried on."""
-    span = latest and msgspec.structs.replace(latest, seconds=dict(latest.seconds))
+    span = latest and msgspec.structs.replace(latest, seconds=dict(latest.seconds), reasons=dict(latest.reasons))
     spans = [span] if span else []
     for report in reports:
         if span and span.end is None:
@@ -138,8 +143,9 @@ def fold(label: str, reports: Iterable[Report], latest: Span | None = None) -> l
         span.reports += 1
         if report.witnesses:
             span.witnesses = tuple(sorted({*span.witnesses, *(node for node, _ in report.witnesses)}))
-        if report.value is not None and _raise_peak(span, report.time, report.value, report.estimate):
-            span.reason = report.reason or span.reason
+        is_peak = report.value is not None and _raise_peak(span, report.time, report.value, report.estimate)
+        if report.reason and (is_peak or report.kind not in span.reasons):
+            span.reasons[report.kind] = report.reason
     return spans
 
 
@@ -161,7 +167,7 @@ def _begin(report: Report) -> Span:
         None,
         report.kind,
         report.kind,
-        report.reason,
+        {},
         period_of(report) if report.samples else PLAIN_PERIOD,
         median_low(before[:3]) if before else report.estimate,
     )
