@@ -21,6 +21,7 @@ from motejury_node.mqtt_client import NO_ANSWER, Client
 __all__ = ["Broker", "BrokerError", "Client", "MessageHandler", "connect", "secret", "stay_connected"]
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
+KEEP_ALIVE_SECONDS = 30
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 15.0
 _REMINDER_SECONDS = 600
 
@@ -137,7 +138,7 @@ def _client(broker: Broker, identifier: str | None, will: aiomqtt.Will | None, h
         password=broker.password,
         identifier=identifier or f"motejury{os.urandom(7).hex()}",
         will=will,
-        keepalive=30,
+        keepalive=KEEP_ALIVE_SECONDS,
         logger=_unheard,
         queue_type=Unqueued if handle else None,
         tls_context=broker.tls,

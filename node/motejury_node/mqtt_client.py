@@ -13,7 +13,7 @@ MAX_UNSENT_MESSAGES = 20_000
 # The words of aiomqtt's own timeout.
 NO_ANSWER = "Operation timed out"
 _MESSAGES_A_WRITE = 200
-_PUBLISH, _NO_COMMAND = 0x30, 0
+_PUBLISH, _PING, _NO_COMMAND = 0x30, 0xC0, 0
 
 log = logging.getLogger("motejury.mqtt")
 
@@ -46,6 +46,14 @@ class Client(aiomqtt.Client):
             return False
         self._unsent += count
         return True
+
+    def ping(self) -> None:
+        """Show the broker a sign of life. For another thread, and only while the event loop is blocked."""
+        # An answer to paho's own ping cannot be read now, and must not count as missing.
+        self._client._ping_t = 0
+        self._client._send_simple_command(_PING)
+        # `loop_write` would withdraw a request to watch the socket that the loop has yet to see, and leave it spinning.
+        self._client._packet_write()
 
     async def drain(self) -> None:
         """Wait until all that was sent is on the socket, or the connection is gone."""

@@ -11,7 +11,7 @@ from motejury_node.agent.disk.storage import Storage
 from motejury_node.agent.disk.tables import read_recording
 from motejury_node.agent.traffic.courier import Courier
 from motejury_node.agent.traffic.intake import Intake
-from motejury_node.agent.traffic.links import Link
+from motejury_node.agent.traffic.links import Link, kept_alive
 from motejury_node.agent.traffic.outputs import VerdictTopics
 from motejury_node.agent.traffic.streams import Stream
 from motejury_node.errors import UserError
@@ -171,7 +171,8 @@ class Agent:
 
     def _save(self) -> None:
         self._flush()
-        self._storage.save()
+        with kept_alive(self._links):
+            self._storage.save()
         self._courier.send()
 
     async def _keep_time(self) -> None:

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import aiomqtt
@@ -13,6 +14,7 @@ from motejury_node.mqtt import Broker, Client, MessageHandler, stay_connected
 from motejury_node.wire.messages import Status
 
 _GOODBYE_SECONDS = 2.0
+_PING_SECONDS = 5.0
 
 
 class Link:
@@ -72,3 +74,23 @@ class Link:
             self.client = None
             self.lost_at = time.monotonic()
             self._on_change()
+
+
+@contextlib.contextmanager
+def kept_alive(links: list[Link]) -> Iterator[None]:
+    """Around work that blocks the event loop. A broker drops a quiet client, and the readings that wait for it."""
+    is_over = threading.Event()
+
+    def ping() -> None:
+        while not is_over.wait(_PING_SECONDS):
+            for link in links:
+                if link.client:
+                    link.client.ping()
+
+    pinger = threading.Thread(target=ping)
+    pinger.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        pinger.join()
