@@ -35,6 +35,7 @@ EXPERIMENTS = {
     "loss": (FAULTY, "radio.loss", [0, 0.2, 0.4, 0.6, 0.8], BOTH, 6),
     "density": (FAULTY | {"layout.kind": "random"}, "radio.range", [5, 9, 13, 18, 26], [*BOTH, "temporal-only"], 6),
     "size": ({}, "layout.nodes", [4, 9, 25, 49, 100, 400], BOTH, 5),
+    "events": ({"layout.nodes": 400}, "events.count", [0, 10], BOTH, 3),
     "range": ({"layout.nodes": 100}, "radio.range", [10, 15, 23, 32, 45], BOTH, 3),
 }
 
@@ -162,6 +163,7 @@ def rewrite_page(results):
         "density": accuracy_table(density, "mean neighbours", means(density, "neighbours")),
         "energy": headline_table(results["size"]),
         "size": share_table(results["size"], "Nodes"),
+        "events": share_table(results["events"], "Events in the day"),
         "range": share_table(results["range"], "Range, m"),
     }
     page = DOCS / "study.md"
