@@ -37,6 +37,28 @@ def notes_on_places(recording: Readings, places: Mapping[str, Place]) -> list[st
     return [f"not in the nodes file: {some(unlisted)}"]
 
 
+def notes_on_channels(recording: Readings) -> list[str]:
+    if len(recording.nodes) < 2 or len(recording.channels) < len(recording.series_names):
+        return []
+    return [
+        "no two nodes share a channel's name, so each was judged alone; "
+        "give like columns the same name, with --channel-name or --header"
+    ]
+
+
+def notes_on_clashes(recording: Readings) -> list[str]:
+    """Local times that are taken as UTC show themselves when the clocks go back."""
+    times, series, values = recording.times, recording.series, recording.values
+    clashes = (times[1:] == times[:-1]) & (series[1:] == series[:-1]) & (values[1:] != values[:-1])
+    if not clashes.any():
+        return []
+    first = clashes.argmax()
+    return [
+        f"different values for one sensor and time, first {' '.join(recording.series_names[series[first]])} at "
+        f"{iso_time(times[first])} ({clashes.sum():,} of them); if the clocks went back then, give --timezone"
+    ]
+
+
 def notes_on_times(recording: Readings) -> list[str]:
     """Names the nodes whose clock puts a few readings far from all the others, such as in 1970."""
     times = recording.times

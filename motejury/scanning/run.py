@@ -10,7 +10,13 @@ from typing import IO
 
 import msgspec
 
-from motejury.scanning.checks import check_settings, notes_on_places, notes_on_times
+from motejury.scanning.checks import (
+    check_settings,
+    notes_on_channels,
+    notes_on_clashes,
+    notes_on_places,
+    notes_on_times,
+)
 from motejury.scanning.result import ScanResult
 from motejury.scanning.tally import Tally
 from motejury_node.detector import Detector, Place, Settings, Verdict
@@ -55,9 +61,13 @@ def scan(
 
     places, notes = _load_places(nodes, options)
     with _few_collections(), ExitStack() as stack:
-        recording = read_readings(paths, options, places, lambda done, total: tell("Reading", done, total))
+        recording = read_readings(
+            paths, options, places, lambda done, total: tell("Reading", done, total), with_places=not places
+        )
         check_settings(recording, settings, report_settings)
         notes += [*recording.notes, *notes_on_places(recording, places), *notes_on_times(recording)]
+        notes += [*notes_on_clashes(recording), *notes_on_channels(recording)]
+        places = places or recording.places
 
         out_file, stats_file, reports_file = (
             stack.enter_context(open_output(path)) if path else None for path in (out, stats, reports)

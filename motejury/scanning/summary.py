@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from motejury.scanning.result import Episode, ScanResult
 from motejury.scanning.tally import LABELS
-from motejury_node.detector.records import ERROR, EVENT, NORMAL, SILENT, UNCHECKED
+from motejury_node.detector.records import ERROR, EVENT, NORMAL, SILENT, SUSPECT, UNCHECKED
+from motejury_node.detector.series import LEARNING_READINGS
 from motejury_node.reporting.reporter import LIMIT
 from motejury_node.tables import iso_time
 from motejury_node.tables.sources import some
@@ -54,7 +55,11 @@ def _silences(result: ScanResult) -> list[str]:
             by_node[episode.node].append(episode)
     longest = [max(episodes, key=lambda episode: _duration(episode, result)) for episodes in by_node.values()]
     longest.sort(key=lambda episode: -_duration(episode, result))
-    rows = [[f"{episode.node} {episode.channel}", _span(episode)] for episode in longest]
+    rows = []
+    for episode in longest:
+        middle = episode.start + _duration(episode, result) / 2
+        silent = {e.channel for e in by_node[episode.node] if 0 <= middle - e.start <= _duration(e, result)}
+        rows.append([f"{episode.node} {some(sorted(silent), 4)}", _span(episode)])
     return _section("Nodes that fell silent, and the longest silence of each", rows)
 
 
@@ -93,9 +98,11 @@ def _limits(result: ScanResult) -> list[str]:
 
 
 def _nothing_found(result: ScanResult) -> str:
+    if suspects := sum(counts[SUSPECT] for counts in result.labels.values()):
+        return f"No errors and no events, but {_count(suspects, 'suspect value')}: --out gives the reasons."
     if any(counts[NORMAL] for counts in result.labels.values()):
         return "No errors and no events."
-    return f"Too short to judge: a series stays {UNCHECKED} for up to its first 100 readings."
+    return f"Too short to judge: a series stays {UNCHECKED} for its first {LEARNING_READINGS} readings."
 
 
 def _by_series(episodes: list[Episode]) -> dict[tuple[str, str], list[Episode]]:

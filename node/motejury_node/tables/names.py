@@ -24,7 +24,9 @@ _VALUE = _words("value val reading result measurement datavalue state wert messw
 
 _COUNTERS = _words("""index idx row rowid rownumber no nr num number record recordid recno seq sequence epoch id entryid
     readingno readingnumber sample sampleno fcnt unnamed0""")
-_POSITIONS = _words("lat latitude lon lng long longitude elevation")
+LATITUDES = _words("lat latitude")
+LONGITUDES = _words("lon lng long longitude")
+_POSITIONS = (*LATITUDES, *LONGITUDES, "elevation")
 _LABEL_WORDS = _words("label labels class truth target anomaly outlier flag flags qc qual qualifier")
 _TIME_WORDS = _words("time date timestamp datetime")
 _QUANTITIES = _words("""temperature temp humidity hum rh pressure pres press baro light lux illuminance voltage volt
@@ -36,6 +38,8 @@ _QUANTITIES = _words("""temperature temp humidity hum rh pressure pres press bar
 # Beside a quantity, these tell one channel from another, and are not the name of a node.
 _QUALIFIERS = _words("min max avg mean std sd sum total raw cor corr air soil water relative absolute")
 
+_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean|summe|gesamt|mittelwert|moyenne)\s*(:.*)?", re.IGNORECASE)
+_SERIAL_NUMBER = re.compile(r"\s*\([^()]*\bS/N\b[^()]*\)")
 _BRACKETS = re.compile(r"[(\[].*?[)\]]")
 _NAME_BREAK = re.compile(r"[\s_./:-]+")
 _WORD = re.compile(r"[^\W_]+")
@@ -119,6 +123,15 @@ def split_title(title: str, known_nodes: Collection[str] = ()) -> tuple[str, str
         if is_quantity(channel) and not is_quantity(node) and plain(node) not in ("", *_QUALIFIERS):
             return node, channel
     return None
+
+
+def without_serial_number(title: str) -> str:
+    """HOBO loggers write `Temp, °C (LGR S/N: 2045)`, which would give each logger a channel of its own."""
+    return _SERIAL_NUMBER.sub("", title) or title
+
+
+def names_a_total(cell: str) -> bool:
+    return bool(_TOTAL.fullmatch(cell.strip()))
 
 
 def names_a_position(name: str) -> bool:

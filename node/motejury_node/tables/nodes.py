@@ -8,7 +8,7 @@ import msgspec
 
 from motejury_node.detector.records import Place
 from motejury_node.errors import UserError
-from motejury_node.tables.names import find_roles
+from motejury_node.tables.names import LATITUDES, LONGITUDES, find_roles
 from motejury_node.tables.numbers import is_missing
 from motejury_node.tables.options import ReadOptions
 from motejury_node.tables.problems import NeedsOptionError
@@ -20,13 +20,12 @@ from motejury_node.wire.messages import NodeEntry
 _NUMBERS = {
     "x": ("x", "easting", "east", "x_m", "pos_x", "x_pos", "x_coord"),
     "y": ("y", "northing", "north", "y_m", "pos_y", "y_pos", "y_coord"),
-    "lat": ("lat", "latitude"),
-    "lon": ("lon", "lng", "long", "longitude"),
+    "lat": LATITUDES,
+    "lon": LONGITUDES,
     "elevation": ("elevation", "elev", "altitude", "alt", "height", "z"),
 }
 _TEXTS = {"group": ("group", "zone", "cluster"), "name": ("name",)}
 _SWITCHES = {"muted": ("muted", "mute"), "retired": ("retired",)}
-_TOTALS = ("total", "totals", "grand total", "sum", "average")
 _SWITCH_WORDS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 
 
@@ -71,10 +70,10 @@ def _read_nodes(table: Table) -> NodeTable:
     fields = {field: _read_field(table, field, column) for field, column in ({"node": node_column} | columns).items()}
     entries: dict[str, NodeEntry] = {}
     notes = table.notes + ([f"columns left out: {some(unused)}"] if unused else [])
-    for row, node in enumerate(fields["node"]):
-        if row == len(table) - 1 and str(node).lower().rstrip(":") in _TOTALS:
-            notes.append(f"skipped the last row, {node!r}")
-            break
+    totals = table.closing_totals()
+    if totals:
+        notes.append(f"skipped the totals at the end, from {table.where(totals.start)}")
+    for row in range(totals.start):
         entry = _entry({field: values[row] for field, values in fields.items()}, table.where(row))
         if entries.setdefault(entry.node, entry) != entry:
             raise UserError(f"{table.where(row)}: node {entry.node!r} is listed twice, with different details")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from motejury_node.errors import UserError
-from motejury_node.tables.names import find_column, why_not_measured
+from motejury_node.tables.names import find_column, names_a_total, why_not_measured
 from motejury_node.tables.numbers import TEXT
 from motejury_node.tables.options import ReadOptions
 from motejury_node.tables.problems import NeedsOptionError
@@ -52,6 +52,13 @@ class Table:
 
     def rows(self) -> Iterator[tuple[str, ...]]:
         return zip(*self.cells, strict=True)
+
+    def closing_totals(self) -> range:
+        """The last rows, if they sum up the others as a spreadsheet's `Total` or `Average` does."""
+        start = len(self)
+        while start and names_a_total(next((cells[start - 1] for cells in self.cells if cells[start - 1]), "")):
+            start -= 1
+        return range(start, len(self))
 
     def text(self, column: str) -> list[str]:
         return [cell.strip() for cell in self.cells[self._position(column)]]

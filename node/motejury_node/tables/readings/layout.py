@@ -33,16 +33,18 @@ class Layout:
     node: int | None = None
     channel: int | None = None
     node_names_channel: bool = False  # as in Home Assistant's `sensor.kitchen_temperature`
+    lat_lon: tuple[int, int] | None = None
     values: list[ValueColumn] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def find_layout(sheet: Sheet, known_nodes: Collection[str]) -> Layout:
+def find_layout(sheet: Sheet, known_nodes: Collection[str], with_places: bool) -> Layout:
     options, header = sheet.options, sheet.header
     ignored = {names.find_column(header, [name]) for name in options.ignore}
     chosen = {names.find_column(header, [name]) for name in options.channels}
-    roles = names.find_roles(["" if c in ignored or c in chosen else name for c, name in enumerate(header)])
+    free = ["" if c in ignored or c in chosen else name for c, name in enumerate(header)]
+    roles = names.find_roles(free)
 
     layout = Layout(*find_time_columns(sheet, roles.time), node=roles.node, channel=roles.channel)
     if options.node_column:
@@ -59,9 +61,13 @@ def find_layout(sheet: Sheet, known_nodes: Collection[str]) -> Layout:
             layout.node_names_channel = True
             layout.notes.append("took each entity as a node and a channel (--node-column entity_id keeps it whole)")
 
+    lat, lon = names.find_column(free, names.LATITUDES), names.find_column(free, names.LONGITUDES)
+    if with_places and lat is not None and lon is not None:
+        layout.lat_lon = lat, lon
+
     measured = []
     for position, name in enumerate(header):
-        if position in (*layout.time, layout.node, layout.channel) or position in ignored:
+        if position in (*layout.time, layout.node, layout.channel, *(layout.lat_lon or ())) or position in ignored:
             continue
         reason = None if position in chosen else _why_left_out(sheet, position)
         if layout.channel is not None:
@@ -83,6 +89,10 @@ def find_layout(sheet: Sheet, known_nodes: Collection[str]) -> Layout:
         for position in measured:
             name = options.channel_name if len(measured) == 1 and options.channel_name else header[position]
             layout.values.append(ValueColumn(position, node, name if layout.channel is None else ""))
+    # One position cannot stand for several sensors in a row.
+    if len({column.node for column in layout.values}) > 1 and layout.lat_lon:
+        layout.left_out += [f"{header[position]} (a position)" for position in layout.lat_lon]
+        layout.lat_lon = None
     return layout
 
 
@@ -122,7 +132,10 @@ def _name_series(sheet: Sheet, measured: list[int], known: Collection[str], note
         notes.append(f"took each column as {what} (--each-column and --node-column change that)")
     if each == CHANNEL:
         only = options.channel_name if len(numeric) == 1 else None
-        return [ValueColumn(c, stem, only if only and title in numeric else title) for c, title in titles.items()]
+        short = {title: names.without_serial_number(title) for title in numeric}
+        if only or len(set(short.values())) < len(short):
+            short = {title: only or title for title in numeric}
+        return [ValueColumn(c, stem, short.get(title, title)) for c, title in titles.items()]
     channel = options.channel_name or (stem if names.is_quantity(stem) else UNNAMED_CHANNEL)
     return [ValueColumn(position, title, channel) for position, title in titles.items()]
 

@@ -12,6 +12,7 @@ from motejury_node.tables.names import plain
 from motejury_node.tables.options import ReadOptions
 from motejury_node.tables.readings.clock import Clock
 from motejury_node.tables.readings.layout import Layout, find_layout
+from motejury_node.tables.readings.positions import Positions
 from motejury_node.tables.readings.recording import Readings
 from motejury_node.tables.readings.values import ValueReader
 from motejury_node.tables.sheet import Sheet
@@ -28,15 +29,16 @@ def read_readings(
     options: ReadOptions | None = None,
     nodes: Collection[str] = (),
     progress: Callable[[int, int], None] | None = None,
+    with_places: bool = False,
 ) -> Readings:
     """Read files, folders or `-` as one recording.
 
     `nodes` are the names in the nodes file, which show whether a column stands for a sensor. `progress` is told
-    the bytes read so far, and their total.
+    the bytes read so far, and their total. `with_places` also reads latitudes and longitudes.
     """
     paths, notes = list_files([sources] if isinstance(sources, str | os.PathLike) else sources)
     files = [Source(path) for path in paths]
-    loader = _Loader(options or ReadOptions(), nodes, progress, sum(file.size for file in files))
+    loader = _Loader(options or ReadOptions(), nodes, progress, sum(file.size for file in files), with_places)
     undecided = []
     for file in files:
         try:
@@ -51,8 +53,14 @@ def read_readings(
 
 class _Loader:
     def __init__(
-        self, options: ReadOptions, nodes: Collection[str], progress: Callable[[int, int], None] | None, size: int
+        self,
+        options: ReadOptions,
+        nodes: Collection[str],
+        progress: Callable[[int, int], None] | None,
+        size: int,
+        with_places: bool,
     ) -> None:
+        self._with_places = with_places
         self._options = options
         self._nodes = nodes
         self._progress = progress
@@ -62,17 +70,18 @@ class _Loader:
         # These grow in place, where joining numpy arrays would need the memory twice.
         self._times, self._series, self._values = array("d"), array("i"), array("d")
         self._series_numbers: dict[tuple[str, str], int] = {}
+        self._positions: Positions | None = None
         self._names_seen: dict[str, None] = {}
         self._files_by_note: dict[str, list[str]] = defaultdict(list)
 
     def load(self, source: Source) -> None:
         sheet = Sheet(source, self._options)
-        layout = find_layout(sheet, self._nodes)
+        layout = find_layout(sheet, self._nodes, self._with_places)
         clock = Clock(sheet, layout, self._date_order)
         reader = ValueReader(sheet, layout, self._series_numbers)
         start = len(self._times)
         try:
-            self._read_blocks(sheet, clock, reader)
+            self._read_blocks(sheet, layout, clock, reader)
         except AmbiguousDateError:
             del self._times[start:], self._series[start:], self._values[start:]
             raise
@@ -112,12 +121,17 @@ class _Loader:
             if alike := [name for name in dict.fromkeys(names) if spellings[name.casefold()] > 1]:
                 notes.append(f"kept apart, though they differ only in letter case: {some(alike)}")
         times, values = np.frombuffer(self._times), np.frombuffer(self._values)
-        return Readings(times, np.frombuffer(self._series, np.int32), values, list(self._series_numbers), notes)
+        series_names = list(self._series_numbers)
+        places, remarks = self._positions.finish(series_names) if self._positions else ({}, [])
+        return Readings(times, np.frombuffer(self._series, np.int32), values, series_names, notes + remarks, places)
 
-    def _read_blocks(self, sheet: Sheet, clock: Clock, reader: ValueReader) -> None:
+    def _read_blocks(self, sheet: Sheet, layout: Layout, clock: Clock, reader: ValueReader) -> None:
         for block in sheet.blocks():
             times = clock.times(block)
             series, values = reader.read(block, ~np.isnan(times))
+            if layout.lat_lon:
+                self._positions = self._positions or Positions()
+                self._positions.add(sheet, block, layout.lat_lon, series.max(axis=1))
             is_value = ~np.isnan(values)
             self._times.frombytes(np.repeat(times, is_value.sum(axis=1)).tobytes())
             self._series.frombytes(series[is_value].tobytes())

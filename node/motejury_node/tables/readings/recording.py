@@ -7,6 +7,8 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
+from motejury_node.detector.records import Place
+
 # Sorting a window at a time keeps the memory that it needs small.
 _WINDOW = 1 << 18
 
@@ -26,6 +28,7 @@ class Readings:
     """Values in order of time, node and channel, so that the order of a file's rows and columns changes nothing.
 
     `series` indexes `series_names`, which are (node, channel) pairs. The arrays are taken over and sorted in place.
+    `places` holds the positions that the files themselves give, if they were asked for.
     """
 
     def __init__(
@@ -35,7 +38,9 @@ class Readings:
         values: NDArray[np.float64],
         series_names: list[tuple[str, str]],
         notes: list[str],
+        places: dict[str, Place],
     ) -> None:
+        self.places = places
         self.times, self.series, self.values, self.notes = times, series, values, notes
         used = np.zeros(len(series_names), bool)
         used[series] = True

@@ -44,7 +44,9 @@ def describe(method: str, table: Table, selection: Selection, found: Outliers) -
 
 def _cautions(table: Table, selection: Selection, found: Outliers) -> Iterator[str]:
     """What keeps the result from being an all-clear."""
-    unjudged = np.isnan(found.score)
+    is_judged = ~np.isnan(found.score)
+    unjudged = ~is_judged
+    unjudged[table.closing_totals().start :] = False
     if unjudged.any():
         holes = np.isnan(selection.values[unjudged])
         lacking = zip(selection.columns, holes.sum(axis=0), strict=True)
@@ -54,7 +56,7 @@ def _cautions(table: Table, selection: Selection, found: Outliers) -> Iterator[s
         first = table.where(int(unjudged.argmax()))
         yield f"not judged: {unjudged.sum():,}, the first at {first} ({'; '.join(causes)})"
     groups = np.zeros(len(table), dtype=np.intp) if selection.groups is None else selection.groups
-    compared = np.bincount(groups[~unjudged]).max()
+    compared = np.bincount(groups[is_judged]).max()
     if not found.outlier.any() and compared <= _FEW_ROWS_PER_COLUMN * len(selection.columns):
         highest = int(np.nanargmax(found.score))
         yield (

@@ -13,8 +13,6 @@ from motejury_sink.outliers.catalogue import Method
 from motejury_sink.outliers.geometry.positions import positions_of
 from motejury_sink.outliers.records import Floats, Indices
 
-_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
-
 
 @dataclass
 class Selection:
@@ -85,10 +83,7 @@ def _numbers(table: Table, columns: Sequence[str]) -> Floats:
 
 def _blank_totals(selection: Selection, table: Table) -> None:
     """A spreadsheet's closing totals would be its greatest outliers, and hide the real ones."""
-    for row in reversed(range(len(table))):
-        first_cell = next((cells[row] for cells in table.cells if cells[row]), "")
-        if first_cell.strip(" :").casefold() not in _TOTALS:
-            break
+    for row in table.closing_totals():
         selection.values[row] = np.nan
         selection.notes.append(f"{table.where(row)} sums up the others, so its values are left out")
 
