@@ -92,6 +92,4 @@ if __name__ == "__main__":
         if not sys.argv[1:]:
             show(f"{len(SEEDS)} simulated networks", list(pool.map(on_world, SEEDS)))
             accused = list(pool.map(with_a_fifth_faulty, range(16)))
-            print(
-                f"sound readings accused with a fifth of the nodes faulty: {np.mean(accused):.4f}, worst {max(accused):.4f}"
-            )
+            print(f"sound readings accused, a fifth of nodes faulty: {np.mean(accused):.4f}, worst {max(accused):.4f}")

@@ -12,7 +12,8 @@ NODE = 4
 FIRST_SHOWN = 720
 MARKS = {"error": ("#d55e00", "x"), "event": ("#0072b2", "o"), "suspect": ("#e69f00", "^")}
 
-recording = make_world("weather", make_layout("grid", 9), 1300, 120.0, 3, ["temperature"], gaps=False, aligned=True)
+places = make_layout("grid", 9)
+recording = make_world("indoor", places, 1300, 120.0, 3, ["temperature"], wildness=0.1, gaps=False, aligned=True)
 plant_fault(recording, "spike", NODE, 780, 1, size=4)
 plant_event(recording, "local", NODE, 860, 25, size=5)
 plant_fault(recording, "offset", NODE, 970, 70, size=-4)
@@ -34,7 +35,7 @@ for label, (colour, marker) in MARKS.items():
     marked = [verdict for verdict in shown if verdict.label == label]
     x, y = [(verdict.time - start) / 3600 for verdict in marked], [verdict.value for verdict in marked]
     axes.scatter(x, y, s=14, color=colour, marker=marker, linewidths=1, label=label, zorder=3)
-for step, across, up in ((780, -30, 14), (864, -20, 22), (1000, -90, -26), (1200, -250, 40)):
+for step, across, up in ((780, -70, 14), (864, -40, 42), (1000, -10, -46), (1200, -250, 40)):
     verdict = shown[step - FIRST_SHOWN]
     text = f"{verdict.kind or verdict.label}: {verdict.reason}".replace("; ", ";\n")
     at = ((verdict.time - start) / 3600, verdict.value)

@@ -42,6 +42,7 @@ _NAMES_BY_MODULE = {
     "motejury_sink.outliers": "Outliers find_outliers",
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> object:
@@ -51,4 +52,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return sorted(_MODULES)
+    return __all__

@@ -12,7 +12,7 @@ ROUGH: Final = 8  # the last few steps were larger than usual
 
 _NOTES: Final = 4
 _HEARTBEAT: Final = 20
-_SHARE_SENT: Final = 0.17
+_SHARE_SENT: Final = 0.145
 
 
 @mypyc_attr(acyclic=True)
@@ -72,7 +72,7 @@ class Sender:
     """Sends on change. The change that it takes adapts, so that any signal costs about the same airtime."""
 
     def __init__(self) -> None:
-        self.band = 3.1  # in usual steps
+        self.band = 3.7  # in usual steps
         self.value = 0.0
         self.state = FAULTY
         self.unsent = _HEARTBEAT
@@ -84,7 +84,7 @@ class Sender:
         else:
             news = state & JUMPED or (state ^ self.state) & (FAULTY | FROZEN)
             due = news != 0 or self.unsent >= _HEARTBEAT or abs(x - self.value) > self.band * unit
-            self.band = max(0.83, min(12.03, self.band * (1.0 + 0.02 * ((1.0 if due else 0.0) - _SHARE_SENT))))
+            self.band = max(0.83, min(12.03, self.band * (1.0 + 0.03 * ((1.0 if due else 0.0) - _SHARE_SENT))))
         if due:
             self.value, self.state, self.unsent = x, state, 0
         return due

@@ -219,5 +219,5 @@ def gather(state: State, now: Frame) -> list[float]:
         float(standing.since_error),
         float(min(standing.age + 1, 200)) if standing.label == EVENT else 0.0,
         float(standing.since_event),
-        abs(now.x - standing.level_before) / mid_move_usual if standing.label == EVENT else 0.0,
+        abs(now.x - standing.level_before_event) / mid_move_usual if standing.label == EVENT else 0.0,
     ]

@@ -69,7 +69,8 @@ def _distance(state: State, frame: Frame) -> str:
         move = frame.x - state.habits.mid_level
         return f"{_figure(move)} {'above' if move > 0.0 else 'below'} its recent level"
     verb = "implies" if frame.view.voters == 1 else "imply"
-    return f"{_figure(frame.view.mid)} {'above' if frame.view.mid > 0.0 else 'below'} what {_neighbours(frame.view.voters)} {verb}"
+    way = "above" if frame.view.mid > 0.0 else "below"
+    return f"{_figure(frame.view.mid)} {way} what {_neighbours(frame.view.voters)} {verb}"
 
 
 def _symptom(state: State, frame: Frame, kind: str) -> str:
@@ -102,8 +103,8 @@ def _symptom(state: State, frame: Frame, kind: str) -> str:
 def reason(state: State, frame: Frame) -> str:
     standing = state.standing
     if standing.label == EVENT:
-        move = frame.x - standing.level_before
-        theirs = frame.view.their_mid if standing.age > 6 else frame.view.their_fast
+        move = frame.x - standing.level_before_event
+        theirs = move - (frame.view.slow - standing.slow_before_event)
         return (
             f"{'rose' if move > 0.0 else 'fell'} {_figure(move)}; {_neighbours(frame.view.voters)} "
             f"{'rose' if theirs > 0.0 else 'fell'} {_figure(theirs)} on average"

@@ -66,3 +66,7 @@ class Rhythm:
     def slow_rate(self) -> float:
         """Long-term learning spans a day, within 300 to 3,000 readings."""
         return max(1 / 3000, min(1 / 300, self.period / _DAY))
+
+    def vouching_time(self) -> float:
+        """For how many readings a modest offset is held against a sensor: a day, within 70 to 150."""
+        return max(70.0, _DAY / max(self.period, _DAY / 150.0))

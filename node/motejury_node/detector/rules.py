@@ -18,12 +18,17 @@ _WRAPPED_FROST_FROM: Final = 605.0
 _WRAPPED_FROST_TO: Final = 655.36
 
 
+def _is_usual_code(value: float, channel: Channel) -> bool:
+    may_leap_high = channel.is_counter or channel.is_zero_inflated
+    return value in _NEGATIVE_CODES or (value in _POSITIVE_CODES and not may_leap_high)
+
+
 def why_impossible(value: float, channel: Channel, state: State, has_history: bool) -> str:
     """Empty for a possible value. A usual failure code is a real value where the series has come near it."""
     if channel.codes and value in channel.codes:
         return "is a failure code"
     code = ""
-    if (value < -99.0 and value in _NEGATIVE_CODES) or (value > 999.0 and not (channel.is_counter or channel.is_zero_inflated) and value in _POSITIVE_CODES):
+    if not -99.0 < value < 999.0 and _is_usual_code(value, channel):
         code = "is a failure code"
     elif channel.is_temperature and _WRAPPED_FROST_FROM < value < _WRAPPED_FROST_TO:
         code = "looks like a temperature below zero that wrapped round"
@@ -106,7 +111,7 @@ def is_still_offset(frame: Frame, state: State) -> bool:
     jump = state.jump
     return (
         state.standing.kind == OFFSET
-        and jump.age < 150
+        and jump.age < state.rhythm.vouching_time()
         and jump.remaining > 0.503
         and jump.sharpness > 0.603
         and abs(frame.step) < 0.303 * abs(jump.size)

@@ -1,5 +1,6 @@
 """From evidence to a label. Labels start on strong evidence and end on weak, so a borderline case is one report."""
 
+import math
 from typing import Final
 
 from motejury_node.detector import rules
@@ -21,7 +22,7 @@ _ERROR_STARTS: Final = 2.6
 _ERROR_ENDS: Final = -1.2
 _SUSPECT_STARTS: Final = 0.7
 _SUSPECT_ENDS: Final = -0.5
-_EVENT_STARTS: Final = -2.3
+_EVENT_STARTS: Final = -0.4
 # Fair evidence, reading after reading, is as good as strong evidence once.
 _FAIR: Final = 1.5
 _ENOUGH_DOUBT: Final = 7.0
@@ -136,12 +137,22 @@ def _event_margin(state: State, frame: Frame, channel: Channel, evidence: list[f
         return 1.0
     if not frame.view.voters or not has_moved(state, frame):
         return -CERTAIN
-    bar = _EVENT_STARTS + 50.0 * standing.event_share
+    # The same share of readings is several events a day at one a minute, and one a fortnight at one an hour.
+    slowness = max(0.0, min(1.0, math.log(state.rhythm.period / 60.0 + 1e-9) / math.log(60.0)))
+    bar = _EVENT_STARTS - 3.6 * slowness + (10.0 + 50.0 * slowness) * standing.event_share
     if standing.label == EVENT:
-        bar += 0.25 * standing.age - 1.5
+        bar += (0.13 + 0.3 * slowness) * standing.age - 2.0
+    elif standing.since_event < 99 and _is_returning(state, frame):
+        return -CERTAIN
     elif standing.since_event < 50 and not is_abrupt(state, frame):
         bar += 2.0
     return channel.judge.event.log_odds(evidence) - bar
+
+
+def _is_returning(state: State, frame: Frame) -> bool:
+    """The way back from an event is not another one."""
+    before = state.standing.level_before_event
+    return abs(frame.after.level - before) < 0.903 * abs(state.habits.fast_level - before)
 
 
 def _stands_out(state: State, frame: Frame, channel: Channel) -> bool:

@@ -29,7 +29,7 @@ def matters(state: State, frame: Frame, kind: str, channel: Channel) -> bool:
         roughness = max(state.texture.short, max(abs(frame.after.step), abs(frame.step)))
         return state.standing.is_lasting() or roughness > 0.103 * swing
     if state.standing.is_lasting():
-        if state.standing.age < 150 or not view.voters:
+        if state.standing.age < state.rhythm.vouching_time() or not view.voters:
             return apart > 0.303 * swing
         # Neighbours that have parted this far before cannot vouch for a level for long.
         return apart > min(1.5 * habits.slow.peak, 4.0 * swing)

@@ -29,8 +29,9 @@ class Standing:
         self.forgiven = 0.0  # the same for an error that eased away, as real faults seldom do
         self.since_error = 99
         self.since_event = 99
+        self.level_before_event = 0.0
+        self.slow_before_event = 0.0
         self.event_share = 0.0
-        self.level_before = 0.0
         self.last_good = 0.0
         self.last_good_mid = 0.0
         self.since_good = 0
@@ -67,7 +68,9 @@ class State:
             standing.age += 1
         else:
             standing.label, standing.age, standing.side = label, 0, 0.0
-            standing.level_before = self.habits.fast_level
+            if label == EVENT:
+                standing.level_before_event = self.habits.fast_level
+                standing.slow_before_event = frame.before.before.view.slow
             if untrusted:
                 standing.farthest = 0.0
         standing.kind, standing.fault_odds, standing.untrusted, standing.doubt = kind, odds, untrusted, 0.0

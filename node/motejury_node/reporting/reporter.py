@@ -21,6 +21,8 @@ MAX_REASON: Final = 1000
 # A new kind within one error is reported once it has held this long, and each later one must hold longer.
 FIRST_PATIENCE: Final = 4
 PATIENCE_GROWTH: Final = 8
+# In readings. Each digest between two reports is a message of its own, which on a radio costs more than its bytes.
+FIRST_EPISODE_DIGEST: Final = 32
 
 
 class Reporter:
@@ -155,7 +157,7 @@ class Reporter:
         )
 
     def _trace_course(self, track: Track, verdict: Verdict) -> None:
-        """Digest the reading. An event or lasting error gets digests of its own, short ones at first."""
+        """Digest the reading. An event or lasting error gets digests of its own, and the first is short."""
         is_episode = track.label == EVENT or (track.label == ERROR and track.kind != SPIKE)
         if is_episode != (track.age > 0):
             self._close_digest(track)
@@ -165,7 +167,7 @@ class Reporter:
         if is_episode:
             if track.peak is None or abs(verdict.value - track.baseline) > abs(track.peak.value - track.baseline):
                 track.peak = verdict
-            if track.age in (4, 8, 16, 32):
+            if track.age == FIRST_EPISODE_DIGEST:
                 self._close_digest(track)
 
     def _digest(self, track: Track, verdict: Verdict) -> None:
