@@ -67,8 +67,10 @@ def run(arguments: Namespace) -> int:
 
             # The request goes through the state folder, so no broker is needed.
             arguments.broker = "mqtt://unused"
-            StateFolder(_config(arguments).state).request_acceptance(node, channel[0] if channel else None)
-            print(f"Asked the agent to accept the new level of {node}; its log will confirm it.")
+            if StateFolder(_config(arguments).state).request_acceptance(node, channel[0] if channel else None):
+                print(f"The agent has accepted the new level of {node}.")
+            else:
+                print("No agent has answered yet. It will find the request when it runs, and log the outcome.")
         case _:
             raise UserError(
                 f"cannot read {' '.join(arguments.action)!r}: give check, accept NODE [CHANNEL], or neither"

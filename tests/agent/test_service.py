@@ -152,6 +152,19 @@ def test_the_operator_accepts_a_new_level(mosquitto, sink, tmp_path, way):
         wait_for(lambda: sink.story("n0")[-1][1] == "normal", "the error to end")
 
 
+def test_accepting_names_an_unknown_series_and_waits_for_an_agent_that_is_away(
+    mosquitto, tmp_path, monkeypatch, caplog
+):
+    folder = StateFolder(tmp_path / "state")
+    with running_agent(mosquitto, tmp_path), pytest.raises(UserError, match="no series shed temperature"):
+        folder.request_acceptance("shed", "temperature")
+    assert not list(folder.path.glob("accept-*"))
+    monkeypatch.setattr("motejury_node.agent.disk.state._ANSWER_SECONDS", 0)
+    assert not folder.request_acceptance("barn", None)
+    with running_agent(mosquitto, tmp_path):
+        wait_for(lambda: "there is no series barn" in caplog.text, "the outcome in the log")
+
+
 def test_learning_from_history_spares_the_wait_and_reports_none_of_it(mosquitto, sink, tmp_path):
     rows = network_rows(steps=140, period=3600)
     (tmp_path / "history.csv").write_text(as_csv([*failing("n0", [-1]), *rows[: 130 * 6]]))

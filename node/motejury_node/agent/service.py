@@ -183,7 +183,7 @@ class Agent:
             before, now = now, time.monotonic()
             if not self.config.recording:
                 self._watch_sensors(now, has_stalled=now - before > _STALL_SECONDS)
-            is_asked = self._accept_levels()
+            is_asked = self._storage.folder.answer_acceptances(self._accept_level)
             self._flush()
             self._courier.resend_if_due()
             if now - status_at > _STATUS_SECONDS:
@@ -203,13 +203,11 @@ class Agent:
             bridges.is_down(_SENSOR_BROKER, wall, f"the sensors' broker at {link.broker} cannot be reached")
         self._gateway.tick(wall, is_listening=not has_stalled and (bool(link.client) or not self._intake.filters))
 
-    def _accept_levels(self) -> bool:
-        requests = self._storage.folder.take_acceptances()
-        for node, channel in requests:
-            is_known = self._gateway.detector.accept(node, channel)
-            outcome = "accepted the new level of" if is_known else "cannot accept a level: there is no series"
-            log.warning("%s %s", outcome, f"{node} {channel or ''}".strip())
-        return bool(requests)
+    def _accept_level(self, node: str, channel: str | None) -> bool:
+        is_known = self._gateway.detector.accept(node, channel)
+        outcome = "accepted the new level of" if is_known else "cannot accept a level: there is no series"
+        log.warning("%s %s", outcome, f"{node} {channel or ''}".strip())
+        return is_known
 
     async def _read_lines(self, stream: Stream) -> None:
         await self._first_attempts()

@@ -5,7 +5,9 @@ import os
 import re
 import socket
 import sqlite3
+import time
 import zlib
+from collections.abc import Callable
 from hashlib import blake2b
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from motejury_node.agent.counters import Counters
 from motejury_node.errors import UserError
 
 VERSION = 1
+_ANSWER_SECONDS = 5.0
 _HEADER = re.compile(rb"motejury learned state (\d{1,9})\n")
 
 
@@ -93,22 +96,35 @@ class StateFolder:
             else:
                 self._connected.unlink()
 
-    def request_acceptance(self, node: str, channel: str | None) -> Path:
-        """The file goes once the agent has acted on it, which it does when it next runs if it is not running now."""
+    def request_acceptance(self, node: str, channel: str | None) -> bool:
+        """Whether the agent has accepted it. If no agent answers, the request waits for the next one to run."""
         if not self.outbox.exists():
             raise UserError(f"{self.path} is not the state folder of an agent")
         request = self.path / f"accept-{os.urandom(6).hex()}.json"
         _write_whole(request, msgspec.json.encode((node, channel)))
-        return request
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        while request.exists() or request.with_suffix(".taken").exists():
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.05)
+        if (refusal := request.with_suffix(".refused")).exists():
+            refusal.unlink()
+            series = f"{node} {channel or ''}".strip()
+            raise UserError(f"the agent has no series {series}: `motejury node check` lists the names that it hears")
+        return True
 
-    def take_acceptances(self) -> list[tuple[str, str | None]]:
-        requests = []
-        for file in sorted(self.path.glob("accept-*.json")):
+    def answer_acceptances(self, accept: Callable[[str, str | None], bool]) -> bool:
+        """Whether there were any. `accept` tells whether it knows the series."""
+        is_asked = False
+        for request in sorted(self.path.glob("accept-*.json")):
             with contextlib.suppress(OSError, ValueError):
-                content = file.read_bytes()
-                file.unlink()
-                requests.append(msgspec.json.decode(content, type=tuple[str, str | None]))
-        return requests
+                taken = request.replace(request.with_suffix(".taken"))
+                is_asked = True
+                if accept(*msgspec.json.decode(taken.read_bytes(), type=tuple[str, str | None])):
+                    taken.unlink()
+                else:
+                    taken.replace(request.with_suffix(".refused"))
+        return is_asked
 
 
 def _checksum(body: bytes | memoryview) -> bytes:
