@@ -7,9 +7,10 @@ INSTALL = -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 # Not editable, so that the detector is compiled.
 install: $(BIN)/python
-	$(BIN)/python $(INSTALL) ".[outliers,postgres,dask]"
-	rm -f $(VENV)/.test
-	touch $(VENV)/.base
+	@echo "Installing into $(VENV) and compiling, which takes a minute or two"
+	@$(BIN)/python $(INSTALL) ".[outliers,postgres,dask]"
+	@rm -f $(VENV)/.test
+	@touch $(VENV)/.base
 
 demo: $(VENV)/.base
 	@exec $(BIN)/motejury demo

@@ -234,3 +234,9 @@ def test_a_channel_s_limits_and_codes_can_be_set():
     found = judge(rows, settings=Settings(channels={"temperature": ChannelType(high=60, codes=(3,))}))
     assert errors(found) == {"a": [5, 6]}
     assert found["a"][6].reason == "the value 99 is above 60, the most possible"
+
+
+def test_a_calm_written_as_zero_is_not_a_turn_to_the_north():
+    calm = between(400, 420, "abc", lambda step, value: 0.0)
+    rows = readings(calm, channel="wind_direction", signal=lambda step: 10 * wave(step), noise=4)
+    assert labels_after_learning(judge(rows)) == {"normal"}

@@ -38,15 +38,18 @@ _PLAIN: Final = ChannelType()
 
 # The first row with a word of the name wins, so `wind_direction` is circular and `rain_total` a counter.
 _BY_WORD: Final = (
-    ("temp temperature tmp dewpoint dew", _TEMPERATURE),
+    ("temp temperature temperatur temperatura tmp dewpoint dew", _TEMPERATURE),
     ("rad radians", ChannelType(CIRCULAR, turn=6.283185307179586)),
-    ("direction dir winddir wdir wd heading bearing azimuth", ChannelType(CIRCULAR)),
+    ("direction dir windrichtung winddir wdir wd heading bearing azimuth", ChannelType(CIRCULAR)),
     ("total counter cumulative energy kwh wh uptime odometer pulses", ChannelType(COUNTER)),
     ("abs absolute specific", _PLAIN),
-    ("humidity hum humid rh relhum moisture", ChannelType(SATURATING, low=-2.0)),
+    (
+        "humidity humidit humedad feuchte luftfeuchte luftfeuchtigkeit hum humid rh relhum moisture",
+        ChannelType(SATURATING, low=-2.0),
+    ),
     ("ph", ChannelType(low=-1.0, high=15.0)),
     (
-        "rain rainfall precip precipitation snow snowfall light lux illuminance luminosity brightness solar radiation "
+        "rain regen niederschlag rainfall precip precipitation snow snowfall light lux illuminance luminosity brightness solar radiation "
         "irradiance sunshine uv uvi par power current flow count occupancy motion battery batt",
         ChannelType(ZERO_INFLATED),
     ),

@@ -97,18 +97,24 @@ def _symptom(state: State, frame: Frame, kind: str) -> str:
         return f"{_distance(state, frame)}; the node's other channels moved too, so it may be real"
     if habits.unit == TINY:
         return f"the same value {frame.run + 1} times since it started, while the neighbours moved"
+    if frame.run >= 2:
+        return f"the same value {frame.run + 1} times; too few to tell a stuck sensor from a still spell"
     return f"{_distance(state, frame)}; too little to tell a fault from a local change"
 
 
-def reason(state: State, frame: Frame) -> str:
+def _event(state: State, frame: Frame, is_circular: bool) -> str:
+    move = frame.x - state.standing.level_before_event
+    theirs = move - (frame.view.slow - state.standing.slow_before_event)
+    verb = "turned" if is_circular else "rose" if move > 0.0 else "fell"
+    if theirs * move <= 0.0:
+        return f"{verb} {_figure(move)}, as did some of {_neighbours(frame.view.voters)}"
+    return f"{verb} {_figure(move)}; {_neighbours(frame.view.voters)} {verb} {_figure(theirs)} on average"
+
+
+def reason(state: State, frame: Frame, is_circular: bool) -> str:
     standing = state.standing
     if standing.label == EVENT:
-        move = frame.x - standing.level_before_event
-        theirs = move - (frame.view.slow - standing.slow_before_event)
-        return (
-            f"{'rose' if move > 0.0 else 'fell'} {_figure(move)}; {_neighbours(frame.view.voters)} "
-            f"{'rose' if theirs > 0.0 else 'fell'} {_figure(theirs)} on average"
-        )
+        return _event(state, frame, is_circular)
     symptom = _symptom(state, frame, standing.kind)
     return symptom if frame.view.voters else f"{symptom}; no neighbour could confirm it"
 

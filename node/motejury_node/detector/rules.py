@@ -52,6 +52,8 @@ def is_resting(value: float, channel: Channel, state: State) -> bool:
     habits = state.habits
     if channel.is_zero_inflated:
         return value <= 0.0 or value <= habits.lowest + 0.01 * (habits.highest - habits.lowest)
+    if channel.turn != 0.0:
+        return value == 0.0  # how weather stations write a calm
     if channel.is_saturating:
         full = 1.0 if habits.highest < 1.1 else 100.0
         # Many hygrometers level off a little short of saturation.

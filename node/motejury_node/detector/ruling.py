@@ -13,7 +13,7 @@ from motejury_node.detector.judge import SURE
 from motejury_node.detector.records import ERROR, EVENT, NOISE, NORMAL, OFFSET, SPIKE, STUCK, SUSPECT
 from motejury_node.detector.significance import matters
 from motejury_node.detector.state import CERTAIN, State
-from motejury_node.detector.window import Frame
+from motejury_node.detector.window import Frame, side
 
 # Log odds at which each label starts and ends. A spike or a jump has no later reading to wait for.
 _SPIKE_STARTS: Final = 1.5
@@ -51,7 +51,7 @@ def rule(state: State, frame: Frame, channel: Channel, node: str) -> None:
             state.stand(frame, SUSPECT, "", 0.0, False)
         else:
             state.stand_normal(frame)
-    elif (frame.weight == 0 and standing.label == NORMAL) or (frame.resting and channel.is_zero_inflated):
+    elif (frame.weight == 0 and standing.label == NORMAL) or (frame.resting and channel.is_wild):
         state.stand_normal(frame)
     elif not channel.is_wild and rules.is_runaway(frame, state):
         _accuse(state, frame, channel, diagnose(state, frame), max(standing.fault_odds, SURE))
@@ -142,17 +142,31 @@ def _event_margin(state: State, frame: Frame, channel: Channel, evidence: list[f
     bar = _EVENT_STARTS - 3.6 * slowness + (10.0 + 50.0 * slowness) * standing.event_share
     if standing.label == EVENT:
         bar += (0.13 + 0.3 * slowness) * standing.age - 2.0
-    elif standing.since_event < 99 and _is_returning(state, frame):
+    elif not _could_start_event(state, frame):
         return -CERTAIN
-    elif standing.since_event < 50 and not is_abrupt(state, frame):
+    elif _is_routine(state, frame) or (standing.since_event < 50 and not is_abrupt(state, frame)):
         bar += 2.0
     return channel.judge.event.log_odds(evidence) - bar
 
 
-def _is_returning(state: State, frame: Frame) -> bool:
-    """The way back from an event is not another one."""
-    before = state.standing.level_before_event
-    return abs(frame.after.level - before) < 0.903 * abs(state.habits.fast_level - before)
+def _could_start_event(state: State, frame: Frame) -> bool:
+    """More than a flicker of the last digit, with a neighbour on our side, and not the way back from the last event."""
+    habits, standing = state.habits, state.standing
+    level, view = frame.after.level, state.window.compared_after(frame).view
+    move = level - habits.fast_level
+    if max(abs(move), abs(level - habits.mid_level)) < 2.53 * habits.unit:
+        return False
+    if side(move, habits.unit) * view.their_fast < 0.053 * abs(move) and view.their_top < 3.03:
+        return False
+    before = standing.level_before_event
+    return standing.since_event == 99 or abs(level - before) > 0.903 * abs(habits.fast_level - before)
+
+
+def _is_routine(state: State, frame: Frame) -> bool:
+    """Sunrise, or the heating coming on: this hour has brought much the same move on other days."""
+    hour = state.habits.hours[state.habits.hour]
+    move = frame.x - state.habits.mid_level
+    return hour.count > 0.0 and side(move, state.habits.unit) * hour.move > 0.403 * abs(move)
 
 
 def _stands_out(state: State, frame: Frame, channel: Channel) -> bool:

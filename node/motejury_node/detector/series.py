@@ -136,11 +136,12 @@ class Series:
     def _place(self, frame: Frame, last: Frame) -> None:
         habits = self.state.habits
         self.possible += 1
-        step = self.channel.shortest(frame.value - last.x) if self.possible > 1 else 0.0
+        frame.resting = rules.is_resting(frame.value, self.channel, self.state)
+        has_no_bearing = frame.resting and self.channel.turn != 0.0
+        step = self.channel.shortest(frame.value - last.x) if self.possible > 1 and not has_no_bearing else 0.0
         # Arithmetic upstream leaves dust in the last digits.
         frame.step = step if abs(step) > 1e-13 * abs(last.x) else 0.0
         frame.x = frame.value if self.channel.turn == 0.0 or self.possible == 1 else last.x + frame.step
-        frame.resting = rules.is_resting(frame.value, self.channel, self.state)
         frame.run = last.run + 1 if frame.step == 0.0 and self.possible > 1 and not frame.resting else 0
         if self.possible > _SETTLING_READINGS:
             habits.notice_resolution(frame.step)
@@ -168,7 +169,7 @@ class Series:
             flags |= ROUGH
         if not (self.sender.is_due(frame.x, flags, habits.unit) or self.channel.sends_every_reading):
             return None
-        value = frame.x if frame.impossible else frame.value
+        value = frame.x % self.channel.turn if self.channel.turn else frame.x
         self.beacon.add(frame.time, value, flags)
         return Summary(frame.time, self.node, self.channel.key, value, flags)
 
@@ -301,7 +302,7 @@ class Series:
         if standing.label == UNCHECKED:
             return Verdict(frame.time, self.node, name, value, UNCHECKED, "", 0.0, value, _LEARNING)
         estimate = self._estimate(frame, standing.kind) if standing.label == ERROR else value
-        reason = explain.reason(self.state, frame)
+        reason = explain.reason(self.state, frame, self.channel.turn != 0.0)
         witnesses = self.panel.witnesses()
         return Verdict(
             frame.time, self.node, name, value, standing.label, standing.kind, score, estimate, reason, witnesses
