@@ -49,8 +49,9 @@ _BY_WORD: Final = (
     ),
     ("ph", ChannelType(low=-1.0, high=15.0)),
     (
-        "rain regen niederschlag rainfall precip precipitation snow snowfall light lux illuminance luminosity brightness solar radiation "
-        "irradiance sunshine uv uvi par power current flow count occupancy motion battery batt",
+        "rain regen niederschlag rainfall precip precipitation snow snowfall light lux illuminance luminosity "
+        "brightness solar radiation irradiance sunshine uv uvi par power current flow count occupancy motion "
+        "battery batt",
         ChannelType(ZERO_INFLATED),
     ),
     ("wind windspeed gust", ChannelType(ZERO_INFLATED, low=-1.0)),

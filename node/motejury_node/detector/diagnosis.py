@@ -13,10 +13,15 @@ _SIBLING_UPSET: Final = 5.03
 def diagnose(state: State, frame: Frame) -> str:
     habits, texture, standing, jump = state.habits, state.texture, state.standing, state.jump
     unit, run = habits.unit, whole_run(frame)
-    if run >= 2 and run_surprise(state, run) > 3.5 and (run > habits.longest_run or jump.size == 0.0):
+    if (
+        run >= 2
+        and run_surprise(state, run) > 3.5
+        and (run > habits.longest_run or not (jump.size or standing.untrusted))
+    ):
         return STUCK
     if standing.untrusted and standing.age >= 3:
-        if texture.long < 0.303 * unit * (1.0 - habits.repeats) and texture.their_changes > 0.103:
+        is_coarse = habits.repeats > 0.303
+        if texture.long < 0.303 * unit * (1.0 - habits.repeats) and texture.their_changes > 0.103 and not is_coarse:
             return STUCK  # but for a flicker in the last digit
         if standing.kind == SPIKE and _comes_back(state, frame):
             return SPIKE

@@ -154,7 +154,9 @@ def _could_start_event(state: State, frame: Frame) -> bool:
     habits, standing = state.habits, state.standing
     level, view = frame.after.level, state.window.compared_after(frame).view
     move = level - habits.fast_level
-    if max(abs(move), abs(level - habits.mid_level)) < 2.53 * habits.unit:
+    if max(frame.gap, frame.after.gap) > 3.5:
+        return False  # nobody saw how it got here
+    if abs(move) < 1.03 * habits.unit or max(abs(move), abs(level - habits.mid_level)) < 2.53 * habits.unit:
         return False
     if side(move, habits.unit) * view.their_fast < 0.053 * abs(move) and view.their_top < 3.03:
         return False
