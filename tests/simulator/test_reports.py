@@ -106,6 +106,12 @@ def test_odd_recordings_still_make_a_page(tmp_path, verdicts):
     assert f"{len(verdicts)} values" in write(tmp_path / "report.html", verdicts).read_text()
 
 
+@pytest.mark.parametrize(("labels", "good"), [(["normal"] * 3 + ["error"], "75.00%"), ([], "–")])
+def test_good_values_are_a_share_of_those_checked(tmp_path, labels, good):
+    verdicts = [verdict(minute, "a", 20, label) for minute, label in enumerate(["unchecked"] * 60 + labels)]
+    assert f"Good values<b>{good}</b>" in write(tmp_path / "report.html", verdicts).read_text()
+
+
 def test_a_failed_scan_leaves_no_report(tmp_path):
     with pytest.raises(KeyboardInterrupt), RecordingReport(tmp_path / "report.html", "title"):
         raise KeyboardInterrupt

@@ -50,7 +50,7 @@ def chart(traces: list[Chart], height: int = 260, **layout: Any) -> Chart:
         "data": traces,
         "layout": {
             "height": height,
-            "margin": {"l": 44, "r": 12, "t": 8, "b": 32},
+            "margin": {"l": 44, "r": 12, "t": 26, "b": 32},  # the toolbar sits in the top margin
             "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#39434e"},
             "showlegend": False,
             **layout,
