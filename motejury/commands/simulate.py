@@ -17,13 +17,20 @@ def add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
         "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, such as radio.loss=0.2"
     )
     parser.add_argument("--seed", type=int, metavar="N", help="use this seed in place of the scenario's")
+    parser.add_argument("--timezone", metavar="ZONE", help="of a recording's times that have no offset (default: UTC)")
+    parser.add_argument("--date-order", metavar="ORDER", help="day-first or month-first, for a recording's dates")
 
 
 def overrides_of(arguments: argparse.Namespace) -> dict[str, object]:
     from motejury_simulator.scenarios.loading import parse_setting
 
     overrides = {key: values[0] if len(values) == 1 else values for key, values in map(parse_setting, arguments.set)}
-    return overrides if arguments.seed is None else overrides | {"seed": arguments.seed}
+    options = {
+        "seed": arguments.seed,
+        "recording.timezone": arguments.timezone,
+        "recording.date_order": arguments.date_order,
+    }
+    return overrides | {key: value for key, value in options.items() if value is not None}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -51,6 +51,14 @@ class Gossip(Codes):
 class Muddled(Codes):
     def observe(self, time, node, values):
         return [True]
+
+class Bare(Codes):
+    def observe(self, time, node, values):
+        return Verdict(time, node, "temperature", 0.0, "error", "", 1.0, 0.0, "")
+
+class Placeless:
+    def observe(self, time, node, values):
+        return []
 """
 
 
@@ -177,6 +185,30 @@ def test_an_own_detector_runs_at_the_sink_or_with_summaries_on_the_motes(own):
 def test_an_own_detector_that_breaks_the_protocol_is_told_how(tiny, own):
     with pytest.raises(UserError, match="Muddled returned True; it should return a list"):
         run(tiny, f"{own}:Muddled")
+    with pytest.raises(UserError, match=r"Bare returned <Verdict.*it should return a list"):
+        run(tiny, f"{own}:Bare")
+    with pytest.raises(UserError, match=r"give it __init__\(self, places\)"):
+        run(tiny, f"{own}:Placeless")
+
+
+@pytest.mark.parametrize(("ordinary", "odd"), [("0", "1"), ("FALSE", "TRUE"), ("", "outlier")])
+def test_labels_beside_the_readings_in_local_time(own, tmp_path, ordinary, odd):
+    rows = [
+        f"01/02/2024 {n // 60:02}:{n % 60:02},a,{f'99,{odd}' if n == 120 else f'20,{ordinary}'}" for n in range(130)
+    ]
+    data = tmp_path / "data.csv"
+    data.write_text("\n".join(["time,node,temperature,label", *rows]))
+    words = ["experiment", str(data), "--set", f"recording.truth={data}", "--detectors", f"{own}:Codes"]
+    assert main([*words, "--timezone", "Europe/Paris", "--date-order", "day-first", "--out", str(tmp_path)]) == 0
+    assert table(tmp_path)[0]["readings_f1"] == "1.0"
+    assert '<tr><th>outlier</th>\n<td class="number right"' in (tmp_path / "report.html").read_text()
+
+
+def test_labels_too_early_to_score_are_counted_once(tmp_path, caplog):
+    (tmp_path / "readings.csv").write_text("time,node,level\n" + "".join(f"{60 * n},a,{n % 7}\n" for n in range(130)))
+    (tmp_path / "truth.csv").write_text("time,node,truth\n" + "".join(f"{60 * n},a,error\n" for n in range(83, 110)))
+    run_experiment(tmp_path, tmp_path / "out", detectors=["zscore", "iqr"], jobs=1)
+    assert caplog.text.count("first 100 readings: 17") == 1
 
 
 @pytest.mark.parametrize(
@@ -188,6 +220,10 @@ def test_an_own_detector_that_breaks_the_protocol_is_told_how(tiny, own):
         ({"sweep": {"radio.los": [0]}}, "did you mean radio.loss"),
         ({"sweep": {"radio.loss": [0, 2]}}, "radio.loss = 2"),
         ({"sweep": {"seed": [1]}}, "number of seeds"),
+        ({"detectors": "iqr"}, "a list of names"),
+        ({"detectors": [dict]}, "a list of names"),
+        ({"sweep": {"radio.loss": 0.2}}, "a list of values"),
+        ({"sweep": {"layout.kind": "grid"}}, "a list of values"),
         ({"seeds": 0}, "at least one seed"),
         ({"seeds": 10**9}, "over the limit of 100,000"),
     ],

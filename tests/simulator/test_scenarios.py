@@ -121,6 +121,8 @@ def test_a_bad_scenario_names_the_cause(tmp_path, text, message):
         ("time,node,truth\n2024-01-01T00:01:00Z,b,error", "the node 'b'"),
         ("time,node,truth\n2024-01-01T00:01:00Z,a,bad", "the truth 'bad'"),
         ("time,node\n2024-01-01T00:01:00Z,a", "no truth column"),
+        ("time,node,truth\n2024-01-01T00:01:00Z,a,\n2024-01-01T00:02:00Z,a, ", "its truth column is empty"),
+        ("time,node,truth\n2024-01-01T00:01:00Z,a,-1", "the truth '-1'"),
     ],
 )
 def test_bad_labels_name_the_cause(tmp_path, rows, message):

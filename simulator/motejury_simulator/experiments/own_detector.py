@@ -5,7 +5,7 @@ import importlib
 import inspect
 import itertools
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,12 @@ def find_factory(path: str) -> Any:
     factory = getattr(module, class_name, None)
     if not inspect.isclass(factory) or not hasattr(factory, "observe"):
         raise UserError(f"{module_name} has no class {class_name} with a method observe(time, node, values)")
+    try:
+        inspect.signature(factory).bind({})
+    except TypeError:
+        raise UserError(f"{path} is made from the nodes' places alone: give it __init__(self, places)") from None
+    except ValueError:  # a compiled class may not tell its signature
+        pass
     return factory
 
 
@@ -80,13 +86,18 @@ class OwnDetector:
         self._own.hear(summary)
 
     def _checked(self, returned: Any) -> list[Verdict]:
+        if returned and not isinstance(returned, Iterable):
+            raise self._not_verdicts(returned)
         verdicts = list(returned or ())
         for verdict in verdicts:
             if not isinstance(verdict, Verdict):
-                raise UserError(f"{self._path} returned {verdict!r}; it should return a list of motejury.Verdict")
+                raise self._not_verdicts(verdict)
             if verdict.label not in LABELS or verdict.kind not in (*KINDS, SILENT):
                 raise UserError(
                     f"{self._path} returned {verdict!r}; labels are {', '.join(LABELS)}, "
                     f"and kinds {', '.join(KINDS[1:])} or empty"
                 )
         return verdicts
+
+    def _not_verdicts(self, returned: object) -> UserError:
+        return UserError(f"{self._path} returned {returned!r}; it should return a list of motejury.Verdict")

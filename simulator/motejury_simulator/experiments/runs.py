@@ -18,7 +18,7 @@ from motejury_simulator.worlds import Recording, Truth
 from motejury_simulator.worlds.layouts import Site
 
 RECALLS = tuple(step / 20 for step in range(1, 21))
-CONFUSED_TRUTHS = (Truth.ERROR, Truth.EVENT, Truth.NORMAL)
+CONFUSED_TRUTHS = (Truth.ERROR, Truth.EVENT, Truth.OUTLIER, Truth.NORMAL)
 CONFUSED_LABELS = ("error", "event", "suspect", "normal")
 
 

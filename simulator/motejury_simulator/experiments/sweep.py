@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from pathlib import Path
 
 from motejury_node.errors import UserError
@@ -37,6 +37,8 @@ def run_experiment(
     `if __name__ == "__main__":` guard.
     """
     base = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
+    if isinstance(detectors, str) or not all(isinstance(name, str) for name in detectors):
+        raise UserError('the detectors should be a list of names, such as ["motejury", "module:Class"]')
     sweep, detectors, folder = dict(sweep or {}), list(dict.fromkeys(detectors)), Path(out)
     if seeds is None:
         seeds = DEFAULT_SEEDS if _depends_on_seed(base, sweep) else 1
@@ -82,6 +84,9 @@ def _depends_on_seed(scenario: Scenario, sweep: Mapping[str, object]) -> bool:
 def _check_plan(sweep: Mapping[str, Sequence[object]], detectors: list[str], seeds: int, jobs: int | None) -> None:
     if "seed" in sweep:
         raise UserError("the seed cannot be swept: give the number of seeds instead")
+    for key, values in sweep.items():
+        if isinstance(values, str) or not isinstance(values, Sized):
+            raise UserError(f"the sweep of {key} should be a list of values, not {values!r}")
     if seeds < 1 or (jobs is not None and jobs < 1) or not detectors or not all(map(len, sweep.values())):
         raise UserError("an experiment needs at least one seed, job, detector and value of each swept setting")
     runs = math.prod(map(len, sweep.values())) * len(detectors) * seeds

@@ -1,5 +1,6 @@
 """A user's own recording, and the labels that go with it."""
 
+import functools
 import logging
 from collections.abc import Mapping
 
@@ -13,9 +14,13 @@ from motejury_node.tables.readings import read_readings
 from motejury_node.tables.writing import from_spreadsheet_text
 from motejury_simulator.scenarios.schema import RecordingFiles
 from motejury_simulator.worlds import KINDS, Recording, Truth, from_table
-from motejury_simulator.worlds.recording import Indices
+from motejury_simulator.worlds.recording import WARM_UP, Indices
 
-_TRUTHS = {truth.name.lower(): truth for truth in Truth} | {"": Truth.NORMAL}
+_TRUTHS = (
+    {truth.name.lower(): truth for truth in Truth}
+    | {"0": Truth.NORMAL, "1": Truth.OUTLIER, "0.0": Truth.NORMAL, "1.0": Truth.OUTLIER}
+    | {"false": Truth.NORMAL, "true": Truth.OUTLIER, "": Truth.NORMAL}
+)
 _KINDS = {kind: number for number, kind in enumerate(KINDS)}
 _SAME_TIME_SECONDS = 0.0005
 
@@ -26,12 +31,26 @@ def read_case(files: RecordingFiles, places: Mapping[str, Place] | None) -> Reco
     options = ReadOptions(timezone=files.timezone, date_order=files.date_order)
     readings = read_readings(files.readings, options, nodes=places or ())
     for note in readings.notes:
-        log.warning("%s", note)
+        _warn_once(note)
     nodes, channels = np.array(readings.series_names).T
     recording = from_table(readings.times, nodes[readings.series], channels[readings.series], readings.values, places)
     if files.truth:
         _lay_truth(recording, read_table(files.truth, options))
+        if early := _labels_in_warm_up(recording):
+            _warn_once(f"labels not scored, as they are among a series' first {WARM_UP} readings: {early:,}")
     return recording
+
+
+@functools.cache
+def _warn_once(note: str) -> None:
+    """Each run of an experiment reads the files again."""
+    log.warning("%s", note)
+
+
+def _labels_in_warm_up(recording: Recording) -> int:
+    read = ~np.isnan(recording.values)
+    early = read & (read.cumsum(axis=1, dtype=np.int32) <= WARM_UP)
+    return int(np.isin(recording.truth[early], (Truth.ERROR, Truth.EVENT, Truth.OUTLIER)).sum())
 
 
 def _lay_truth(recording: Recording, table: Table) -> None:
@@ -67,8 +86,10 @@ def _lay_truth(recording: Recording, table: Table) -> None:
             f"{iso_time(times[strays[0]])} ({len(strays):,} such rows); do both files use the same time zone?"
         )
 
-    at = channel, step, node
-    recording.truth[at] = numbered("truth", _TRUTHS, find("truth", "label"))
+    at, labels = (channel, step, node), find("truth", "label")
+    if len(node) and not any(table.text(column("truth", labels))):
+        raise UserError(f"{table.name} lists readings, but its truth column is empty: label them error or event")
+    recording.truth[at] = numbered("truth", _TRUTHS, labels)
     if (kinds := find("true_kind")) is not None:
         recording.kind[at] = numbered("kind", _KINDS, kinds)
     if name := table.find("clean"):
