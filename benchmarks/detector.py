@@ -59,15 +59,15 @@ def against_river():
             detector.observe(when, node, values)
 
     def river():
-        models = {node: anomaly.HalfSpaceTrees(limits=limits, seed=1) for node in recording.nodes}
-        for _, node, values in rows:
-            model = models[node]
+        # One model for all nodes stays in the cache, which makes it River's fastest arrangement.
+        model = anomaly.HalfSpaceTrees(limits=limits, seed=1)
+        for _, _, values in rows:
             model.score_one(values)
             model.learn_one(values)
 
     our_time, their_time = side_by_side(ours, river) / len(rows) * 1e6
     print(
-        f"three-channel reading, 20 nodes: {our_time:.1f} µs; HalfSpaceTrees, one for each node, {their_time:.1f} µs; "
+        f"three-channel reading, 20 nodes: {our_time:.1f} µs; HalfSpaceTrees {their_time:.1f} µs; "
         f"{their_time / our_time:.1f}×"
     )
 
