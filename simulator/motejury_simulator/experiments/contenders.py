@@ -1,5 +1,6 @@
 """The detectors that an experiment can name, and where each of them runs."""
 
+import gc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
@@ -82,7 +83,11 @@ class Trial:
         for chunk in recording.chunks():
             judged.add(motes.replay(*chunk))
         judged.add(motes.finish())
-        return motes.traffic
+        traffic = motes.traffic
+        # The detectors hold cycles, and would otherwise still take their memory while the run is scored.
+        del motes
+        gc.collect()
+        return traffic
 
     def _collect(self, topology: Topology) -> tuple[Recording, Traffic]:
         """The recording as the sink gets it."""
