@@ -4,6 +4,7 @@ import itertools
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
@@ -34,11 +35,22 @@ def _gather(executor: Executor, tasks: Tasks, at_once: int) -> Iterator[tuple[st
     waiting = iter(tasks.items())
     running: dict[Future[Outcome], str] = {}
     while True:
-        running |= {executor.submit(run, *task): key for key, task in itertools.islice(waiting, at_once - len(running))}
+        # Submitting starts the workers. They inherit the mask, so Ctrl-C cannot catch one amid its imports.
+        _hold_interrupts(True)
+        try:
+            for key, task in itertools.islice(waiting, at_once - len(running)):
+                running[executor.submit(run, *task)] = key
+        finally:
+            _hold_interrupts(False)
         if not running:
             return
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             yield running.pop(future), future.result()
+
+
+def _hold_interrupts(hold: bool) -> None:
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK if hold else signal.SIG_UNBLOCK, {signal.SIGINT})
 
 
 def _in_processes(tasks: Tasks, processes: int) -> Iterator[tuple[str, Outcome]]:
@@ -60,6 +72,7 @@ def _follow_parent() -> None:
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _hold_interrupts(False)
     threading.Thread(target=watch, daemon=True).start()
 
 
@@ -67,7 +80,7 @@ def _on_cluster(tasks: Tasks, address: str) -> Iterator[tuple[str, Outcome]]:
     try:
         from distributed import Client
     except ImportError:
-        raise UserError("running on a cluster needs Dask: pip install 'motejury[dask]'") from None
+        raise UserError('running on a cluster needs Dask: pip install ".[dask]" in a clone of motejury') from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

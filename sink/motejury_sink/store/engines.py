@@ -97,7 +97,7 @@ class Postgres:
         try:
             import psycopg
         except ImportError:
-            raise UserError("PostgreSQL needs an extra: pip install 'motejury[postgres]'") from None
+            raise UserError('PostgreSQL needs an extra: pip install ".[postgres]" in a clone of motejury') from None
         try:
             parts = psycopg.conninfo.conninfo_to_dict(url)
         except psycopg.Error:
