@@ -90,7 +90,8 @@ def test_the_default_project_finds_an_error_and_an_event(tmp_path, services, sec
     with StandIn(services(), tmp_path) as project, client_of(project, "sink", secrets["MOTEJURY_READ_TOKEN"]) as sink:
         project.up()
         wait_for_an_error_and_an_event(sink)
-        assert {node["gateway"] for node in every_item(sink, "nodes")} == {"gw1", "gw2", "gw3"}
+        # A gateway that was up before the sink arrives only with its next resend.
+        wait_for(lambda: {node["gateway"] for node in every_item(sink, "nodes")} == {"gw1", "gw2", "gw3"}, "gateways")
         assert sink.get("/api/v1/nodes", headers={"Authorization": ""}).status_code == 401
 
         def publish(*login):
