@@ -1,10 +1,9 @@
 """The scan itself: read, judge, write."""
 
-import gc
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +19,7 @@ from motejury.scanning.checks import (
 from motejury.scanning.result import ScanResult
 from motejury.scanning.tally import Tally
 from motejury_node.detector import Detector, Place, Settings, Verdict
+from motejury_node.garbage import seldom_collecting_garbage
 from motejury_node.reporting import VERDICT_HEADER, Reporter, ReportSettings, report_json, verdict_rows
 from motejury_node.tables import ReadOptions, check_outputs, open_output, read_node_table
 from motejury_node.tables.readings import Readings, read_readings
@@ -60,7 +60,7 @@ def scan(
     tell = progress or (lambda *_: None)
 
     places, notes = _load_places(nodes, options)
-    with _few_collections(), ExitStack() as stack:
+    with seldom_collecting_garbage(), ExitStack() as stack:
         recording = read_readings(
             paths, options, places, lambda done, total: tell("Reading", done, total), with_places=not places
         )
@@ -158,14 +158,3 @@ def _load_places(
         return dict(nodes or {}), []
     table = read_node_table(nodes, encoding=options.encoding if options else None)
     return table.places, [f"{nodes}: {note}" for note in table.notes]
-
-
-@contextmanager
-def _few_collections() -> Iterator[None]:
-    """Rows and verdicts come by the million and form no cycles, so searching them for garbage is time lost."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

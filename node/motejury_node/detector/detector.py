@@ -6,6 +6,7 @@ from typing import Final
 
 from motejury_node.detector import snapshot
 from motejury_node.detector.alarms import Alarms
+from motejury_node.detector.channel import LARGEST_VALUE
 from motejury_node.detector.judge import Judge, trained_judge
 from motejury_node.detector.network import Network
 from motejury_node.detector.records import Place, Summary, Verdict
@@ -89,7 +90,7 @@ class Detector:
     def hear(self, summary: Summary) -> None:
         """Take another gateway's summary. A series hosted here never vouches for itself."""
         beacon = self._network.beacon(summary.node, summary.channel_key)
-        if beacon is not None and not beacon.hosted and abs(summary.value) <= 1e30:
+        if beacon is not None and not beacon.hosted and abs(summary.value) <= LARGEST_VALUE:
             beacon.add(summary.time, summary.value, summary.state)
 
     def place(self, node: str, place: Place | None) -> None:

@@ -1,13 +1,11 @@
 """One run: a scenario, a detector, and everything measured."""
 
-import contextlib
-import gc
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from msgspec import Struct
 
+from motejury_node.garbage import seldom_collecting_garbage
 from motejury_simulator.experiments.contenders import Trial
 from motejury_simulator.radio.energy import Energy, measure_energy
 from motejury_simulator.radio.motes import Traffic
@@ -49,7 +47,7 @@ class Outcome(Struct):
 def run(scenario: Scenario, detector: str) -> Outcome:
     recording = build_recording(scenario)
     topology = build_topology(scenario, recording) if scenario.has_radio else None
-    with _seldom_collecting_garbage():
+    with seldom_collecting_garbage():
         judged, traffic = Trial(scenario, recording, topology).judge(detector)
     readings = int(np.count_nonzero(~np.isnan(recording.values)))
     figures = score(recording, judged)
@@ -69,17 +67,6 @@ def run(scenario: Scenario, detector: str) -> Outcome:
         _precisions(judged, scored, faulty),
         network_map,
     )
-
-
-@contextlib.contextmanager
-def _seldom_collecting_garbage() -> Iterator[None]:
-    """The detectors are millions of long-lived objects, which the collector would walk again and again."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def _rounded(value: float) -> float | None:

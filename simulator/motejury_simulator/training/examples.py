@@ -1,6 +1,5 @@
 """Runs the real detector over a recording, and keeps what its judge was asked along with the right answers."""
 
-import gc
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from motejury_node.detector import Detector, Settings
 from motejury_node.detector.judge import Judge
+from motejury_node.garbage import seldom_collecting_garbage
 from motejury_simulator.scoring import Judged, score, scored_mask
 from motejury_simulator.worlds import KINDS, Recording, Truth, random_recording
 
@@ -46,9 +46,9 @@ def _importance(recording: Recording) -> NDArray[np.float64]:
     return np.where(faulty, weight, 1.0)
 
 
+@seldom_collecting_garbage()
 def collect(model: dict[str, Any], seed: int) -> tuple[Examples, dict[str, float]]:
     """The examples, and the figures that the model reached while they were gathered."""
-    gc.disable()  # the many small lists below would keep it busy, and hold no cycles
     recording, judge = random_recording(seed), Judge(model)
     cases = judge.cases = []
     # A jumpy detector makes false starts, from which the judge learns to withdraw.
@@ -57,7 +57,6 @@ def collect(model: dict[str, Any], seed: int) -> tuple[Examples, dict[str, float
     for chunk in recording.chunks():
         judged.add(detector.replay(*chunk))
     judged.add(detector.finish())
-    gc.enable()
     figures = score(recording, judged) | {"judged": len(cases) / detector.counts.readings}
     if not cases:
         return Examples(np.empty((0, 0), np.float32), np.empty(0, np.int8), np.empty(0, np.float32)), figures
