@@ -7,7 +7,8 @@ from dataclasses import dataclass
 class Episode:
     """A stretch in which one series had one label: `error` or `event`. `end` is None if it outlasts the recording.
 
-    `kind` and `reason` are those of its last report.
+    `kind` and `reason` are those of its last report. A passed limit is an event that can overlap an error; its
+    `reason` is that of its first report, or of the last that put the sensor in doubt.
     """
 
     node: str

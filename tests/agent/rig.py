@@ -166,7 +166,7 @@ class Core:
         return msgspec.msgpack.decode(msgspec.msgpack.encode(self.gateway.learned()), type=Learned)
 
     def told(self):
-        return {(r.node, r.channel): Told(r.time, r.label, r.kind) for r in self.reports}
+        return {(r.node, r.channel): Told(r.time, r.label, r.kind, r.past_limit) for r in self.reports}
 
     def troubles(self, *kinds):
         return [(report.node, report.kind) for report in self.reports if report.kind in kinds]

@@ -7,6 +7,7 @@ import pytest
 from agent.rig import START, Core
 from motejury_node.agent.core.ledger import ORPHAN_SECONDS
 from motejury_node.inputs.records import BridgeState, Gone
+from motejury_node.reporting import Limit
 from motejury_node.wire.messages import Directory, NodeEntry
 
 OUTAGES = ("silent", "bridge")
@@ -97,6 +98,20 @@ def test_a_restart_reports_again_a_fault_that_the_older_state_thought_was_report
     after.reports = before.reports
     run(after, range(41, 50), faulty="a")
     assert [label == "error" for label, _ in labels(after, "a")] == [True, False, True]
+
+
+def test_a_restart_from_older_state_repeats_neither_a_limit_nor_the_fault_beside_it():
+    limits = {"temperature": Limit(high=10)}
+    before = Core(limits=limits)
+    saved = before.saved()
+    run(before, range(10), "a")
+    run(before, range(10, 20), "a", faulty="a")
+    assert [(report.kind, report.past_limit) for report in before.reports] == [("limit", False), ("range", True)]
+    after = Core(learned=saved, told=before.told(), now=START + 20 * 60, limits=limits)
+    run(after, range(21, 30), "a", faulty="a")
+    assert not after.reports
+    run(after, range(30, 70), "b")
+    assert [(report.kind, report.past_limit) for report in after.reports if report.node == "a"] == [("silent", True)]
 
 
 def test_a_restart_closes_bridge_and_clock_reports_and_accounts_for_series_that_never_return():

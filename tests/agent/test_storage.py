@@ -7,6 +7,7 @@ import pytest
 
 from agent.rig import START
 from motejury_node.agent import Config
+from motejury_node.agent.core.ledger import Told
 from motejury_node.agent.counters import Counters
 from motejury_node.agent.disk import outbox
 from motejury_node.agent.disk.storage import Storage
@@ -52,6 +53,15 @@ def test_at_its_limit_the_outbox_drops_digests_before_reports_and_says_so(tmp_pa
         assert contents(storage)[0] == list(range(counters["dropped_reports"], 30))
         assert counters["dropped_reports"]
     assert "the outbox is at its limit of 0.01 MB: dropping the oldest digests" in caplog.text
+
+
+def test_the_outbox_remembers_that_a_fault_was_told_as_past_its_limit(tmp_path):
+    with opened(tmp_path) as storage:
+        limit, fault = Report(1, "a", "x", "event", "limit"), Report(1, "a", "x", "error", "offset", past_limit=True)
+        storage.outbox.add([limit, fault], [], [])
+        storage.outbox.commit()
+    with opened(tmp_path) as storage:
+        assert storage.outbox.told() == {("a", "x"): Told(1, "error", "offset", True)}
 
 
 def fill_disk(storage, is_full=True):
@@ -120,7 +130,7 @@ def test_files_that_cannot_be_used_are_refused_untouched(tmp_path, trouble, caus
         (tmp_path / "learned.bin").write_bytes(b"motejury learned state 2\nanything")
     elif trouble == "outbox":
         database = sqlite3.connect(tmp_path / "outbox.sqlite")
-        database.execute("PRAGMA user_version = 2")
+        database.execute(f"PRAGMA user_version = {outbox.VERSION + 1}")
         database.close()
     else:
         (tmp_path / "outbox.sqlite").write_bytes(b"junk" * 2000)

@@ -22,6 +22,7 @@ STATES = {
     "^": ("error", "spike"),
     "o": ("error", "offset"),
     "d": ("error", "drift"),
+    "!": ("error", "range"),
     "_": ("error", "silent"),
 }
 FROST = ReportSettings(limits={"t": Limit(low=0)})
@@ -104,8 +105,60 @@ def test_a_limit_ends_when_the_value_stays_just_inside():
     assert changes(stream("." * 40, [0.1, -0.1] + [0.0] * 38), FROST) == [(1, "limit"), (31, "normal")]
 
 
-def test_an_error_is_not_past_a_limit_but_an_unchecked_reading_is():
-    assert changes(stream("..^.", [5, 5, -40, 5]), FROST) == [(2, "spike"), (3, "normal")]
+def story(reports):
+    """A plus marks a report that leaves the limit passed."""
+    return " ".join(f"{(r.time - START) / 60:g}:{r.kind or r.label}{'+' * r.past_limit}" for r in reports)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "values", "expected"),
+    [
+        (".ooo", [5, -2, -2, -2], "1:limit 1:offset+"),
+        (".???", [5, 3, -2, -2], "1:suspect 2:limit 2:suspect+"),
+        ("..oo.", [5, -2, -2, -2, -2], "1:limit 2:limit 2:offset+ 4:limit"),
+        ("oooooooo", [-1, -1.1, -1.2, -1.3, 5, 5.1, 5.2, 5.3], "0:limit 0:offset+ 6:offset"),
+        ("...^....", [5, 5.1, 5, -40, 5, 5.1, 5, 5.1], "3:limit 3:spike+ 4:limit 6:normal"),
+        (".!.", [5, -127, 5], "1:range 2:normal"),
+        (".!o", [5, -127, -2], "1:range 2:limit 2:offset+"),
+        ("." + "!" * 40 + ".", [-2] + [85] * 40 + [-2], "0:limit 1:range+ 41:limit"),
+        ("._.", [-2, 0, -2], "0:limit 1:silent+ 2:limit"),
+    ],
+)
+def test_a_limit_follows_every_possible_value_beside_the_verdict(pattern, values, expected):
+    assert story(run(stream(pattern, values), FROST)[0]) == expected
+
+
+def test_a_limit_says_while_the_sensor_is_in_doubt_and_why():
+    reports, _ = run(stream(".?o.", [-1, -2, -3, -4]), FROST)
+    assert [report.reason for report in reports if report.kind == "limit"] == [
+        "-1 is below the limit of 0",
+        "-2 is below the limit of 0, but the sensor is in doubt (suspect): why",
+        "-3 is below the limit of 0, but the sensor is in doubt (error, offset): why",
+        "-4 is below the limit of 0",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("was_past", "settings", "expected"),
+    [(True, FROST, ""), (False, FROST, "0:limit 0:offset+"), (True, None, "0:offset")],
+)
+def test_a_restart_tells_only_what_has_changed_about_a_doubted_limit(was_past, settings, expected):
+    reporter = Reporter(settings)
+    reporter.assume("a", "t", "error", "offset", was_past)
+    reporter.add(stream("ooo", [-2] * 3))
+    assert story(reporter.take_reports()) == expected
+
+
+@pytest.mark.parametrize(("letter", "expected"), [("o", "2:limit 2:offset+"), (".", "")])
+def test_a_limit_that_an_error_ended_in_a_version_1_snapshot_is_told_again(letter, expected):
+    reporter, verdicts = Reporter(FROST), stream("." + letter * 2, [-2] * 3)
+    reporter.add(verdicts[:2])
+    reporter = Reporter.restore(json.dumps(json.loads(reporter.snapshot()) | {"version": 1}).encode(), FROST)
+    reporter.add(verdicts[2:])
+    assert story(reporter.take_reports()) == expected
+
+
+def test_an_unchecked_reading_can_be_past_a_limit():
     [report], _ = run(stream("uu", [-2, -3]), FROST)
     assert (report.label, report.kind, report.reason) == ("event", "limit", "-2 is below the limit of 0")
 
@@ -145,7 +198,7 @@ def test_reports_and_digests_cost_under_two_bytes_a_reading_even_when_sent_singl
 
 @given(
     st.lists(
-        st.tuples(st.sampled_from(".....uu?EEE^oood_"), st.floats(allow_nan=False, allow_infinity=False)), min_size=1
+        st.tuples(st.sampled_from(".....uu?EEE^oood!_"), st.floats(allow_nan=False, allow_infinity=False)), min_size=1
     ),
     st.sampled_from([None, FROST, ReportSettings(digest_interval=300)]),
 )
@@ -169,7 +222,7 @@ def test_any_stream_fits_the_wire_and_survives_a_restart_at_every_verdict(steps,
 
 @pytest.mark.parametrize(
     ("snapshot", "cause"),
-    [(b"", "damaged"), (b'{"version":1,"tracks":[["a","t",[]]]}', "damaged"), (b'{"version":2}', "version 2")],
+    [(b"", "damaged"), (b'{"version":1,"tracks":[["a","t",[]]]}', "damaged"), (b'{"version":3}', "version 3")],
 )
 def test_a_damaged_or_newer_snapshot_is_refused(snapshot, cause):
     with pytest.raises(UserError, match=cause):

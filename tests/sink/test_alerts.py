@@ -15,6 +15,7 @@ from motejury_sink.alerts.alerter import Alerter
 from motejury_sink.alerts.targets import Notification, Webhook
 from motejury_sink.service import Sink
 from support.sinks import PERIOD, START, WEBHOOK_SECRET, Receiver, batch, episode, report
+from support.verdicts import freezer, reports_of
 
 
 @pytest.fixture
@@ -67,6 +68,19 @@ def test_a_flickering_fault_gives_one_signed_alert_at_each_end(sink, alerter, af
     for headers, body in receiver.posts:
         signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
         assert headers["webhook-signature"] == "v1," + base64.b64encode(hmac.digest(key, signed, "sha256")).decode()
+
+
+@pytest.mark.parametrize("verdict", ["error offset", "suspect"])
+def test_a_limit_alerts_though_the_doubt_before_it_was_dismissed(sink, client, alerter, after, verdict):
+    doubt, *passing = reports_of(freezer((10, -18, "normal"), (3, -14, verdict), (500, -5, verdict)))
+    sink.ingest("barn", batch([doubt]))
+    assert types(after(alerter)) == ["opened"]
+    client.patch(f"/api/v1/incidents/{doubt.id}", json={"status": "dismissed"})
+    sink.ingest("barn", batch(passing))
+    (alert,) = after(alerter)
+    assert (alert["data"]["kind"], alert["data"]["open"]) == ("limit", True)
+    assert "in doubt" in alert["data"]["reason"]
+    assert after(alerter, 86400) == []
 
 
 def test_a_failed_alert_is_retried_after_a_restart_with_its_id_and_in_order(sink, alerter, after, receiver):

@@ -32,7 +32,11 @@ def random_reports(rng):
             value=rng.choice([25.0, 24.0, 15.0]),
             witnesses=[f"n{rng.randrange(NODES)}" for _ in range(rng.randrange(2))],
         )
+        each = replace(each, past_limit=each.label in ("error", "suspect") and rng.random() < 0.4)
         reports[each.id] = each
+        if each.past_limit and rng.random() < 0.5:
+            limit = replace(each, label="event", kind="limit", reason="in doubt", past_limit=False)
+            reports[limit.id] = limit
     return list(reports.values())
 
 

@@ -23,4 +23,5 @@ def report_json(report: Report) -> dict[str, Any]:
             for s in report.samples
         ],
         "witnesses": [{"node": node, "value": value} for node, value in report.witnesses],
+        "past_limit": report.past_limit,
     }

@@ -8,14 +8,15 @@ import json
 import math
 from typing import Final
 
-from motejury_node.detector.records import ERROR, EVENT, NORMAL, SILENT, SPIKE, UNCHECKED, Verdict
+from motejury_node.detector.records import ERROR, EVENT, NORMAL, RANGE, SILENT, SPIKE, SUSPECT, UNCHECKED, Verdict
 from motejury_node.errors import UserError
 from motejury_node.reporting.settings import ReportSettings
 from motejury_node.reporting.track import RECENT, Track, bounded, rounded
 from motejury_node.wire.messages import Digest, Report
 
-SNAPSHOT_VERSION: Final = 1
+SNAPSHOT_VERSION: Final = 2
 LIMIT: Final = "limit"
+DOUBTFUL: Final = (ERROR, SUSPECT)
 MAX_WITNESSES: Final = 8
 MAX_REASON: Final = 1000
 # A new kind within one error is reported once it has held this long, and each later one must hold longer.
@@ -66,12 +67,12 @@ class Reporter:
         for track in self._tracks.pop(node, {}).values():
             self._close_digest(track)
 
-    def assume(self, node: str, channel: str, label: str, kind: str) -> None:
+    def assume(self, node: str, channel: str, label: str, kind: str, past_limit: bool = False) -> None:
         """Take this as the series' last report, as when the outbox is newer than the restored snapshot."""
         track = self._track(node, channel)
         track.label = label
         track.kind = kind
-        track.past_limit = kind == LIMIT
+        track.past_limit = past_limit or kind == LIMIT
         track.patience = max(track.patience, FIRST_PATIENCE)
 
     def snapshot(self) -> bytes:
@@ -85,13 +86,18 @@ class Reporter:
         try:
             state = json.loads(snapshot)
             version = state["version"]
-            if version == SNAPSHOT_VERSION:
-                for node, channel, track in state["tracks"]:
-                    reporter._track(node, channel).load(track)
+            if version in (1, SNAPSHOT_VERSION):
+                for node, channel, stored in state["tracks"]:
+                    track = reporter._track(node, channel)
+                    track.load(stored)
+                    if version == 1:  # whose errors ended a passed limit at the sink
+                        track.past_limit = track.kind == LIMIT
                 return reporter
         except (ValueError, TypeError, LookupError) as error:
             raise UserError(f"the reporter's saved state is damaged: {error}") from None
-        raise UserError(f"the reporter's saved state has version {version}; this program reads {SNAPSHOT_VERSION}")
+        raise UserError(
+            f"the reporter's saved state has version {version}; this program reads up to {SNAPSHOT_VERSION}"
+        )
 
     def _track(self, node: str, channel: str) -> Track:
         channels = self._tracks.get(node)
@@ -110,13 +116,18 @@ class Reporter:
 
     def _follow(self, track: Track, verdict: Verdict) -> None:
         track.remember(verdict)
-        label, kind, reason = verdict.label, verdict.kind, verdict.reason
-        if track.has_limit and label != ERROR and track.check_limit(verdict.value):
+        label, kind = verdict.label, verdict.kind
+        was_past_limit, is_possible = track.past_limit, kind != RANGE
+        if is_possible:
+            track.check_limit(verdict.value)
+        if track.past_limit and label not in DOUBTFUL:
             label, kind = EVENT, LIMIT
-        if self._is_news(track, label, kind):
-            if kind == LIMIT:
-                reason = _limit_reason(track, verdict.value)
-            self._report(track, verdict, label, kind, reason)
+        if self._is_news(track, label, kind) or track.past_limit != was_past_limit:
+            # A doubted reading past its limit gets both reports. The verdict's comes last, so that it stands.
+            if track.past_limit and is_possible:
+                self._report(track, verdict, EVENT, LIMIT, _limit_reason(track, verdict))
+            if kind != LIMIT:
+                self._report(track, verdict, label, kind, verdict.reason)
         self._trace_course(track, verdict)
 
     def _is_news(self, track: Track, label: str, kind: str) -> bool:
@@ -139,7 +150,9 @@ class Reporter:
     def _report(self, track: Track, verdict: Verdict, label: str, kind: str, reason: str) -> None:
         track.label = label
         track.kind = kind
-        witnesses = [(node, rounded(value)) for node, value in verdict.witnesses if math.isfinite(value)]
+        # Neighbours that speak against a reading are no witnesses to its limit.
+        heard = () if kind == LIMIT and verdict.label in DOUBTFUL else verdict.witnesses
+        witnesses = [(node, rounded(value)) for node, value in heard if math.isfinite(value)]
         self._reports.append(
             Report(
                 verdict.time,
@@ -153,12 +166,13 @@ class Reporter:
                 reason[:MAX_REASON],
                 track.take_samples(),
                 tuple(witnesses[:MAX_WITNESSES]),
+                track.past_limit and kind != LIMIT,
             )
         )
 
     def _trace_course(self, track: Track, verdict: Verdict) -> None:
         """Digest the reading. An event or lasting error gets digests of its own, and the first is short."""
-        is_episode = track.label == EVENT or (track.label == ERROR and track.kind != SPIKE)
+        is_episode = track.past_limit or track.label == EVENT or (track.label == ERROR and track.kind != SPIKE)
         if is_episode != (track.age > 0):
             self._close_digest(track)
             track.baseline = track.recent[track.oldest].value
@@ -203,7 +217,12 @@ class Reporter:
             self._digests.append(track.take_digest())
 
 
-def _limit_reason(track: Track, value: float) -> str:
+def _limit_reason(track: Track, verdict: Verdict) -> str:
+    value = verdict.value
     is_low = value - track.low < track.high - value
     side = ("below" if is_low else "above") if track.inside_run == 0 else "still near"
-    return f"{value:g} is {side} the limit of {track.low if is_low else track.high:g}"
+    reason = f"{value:g} is {side} the limit of {track.low if is_low else track.high:g}"
+    if verdict.label not in DOUBTFUL:
+        return reason
+    doubt = f"{verdict.label}, {verdict.kind}" if verdict.kind else verdict.label
+    return f"{reason}, but the sensor is in doubt ({doubt}): {verdict.reason}"

@@ -9,7 +9,7 @@ from motejury_node.errors import UserError
 
 @dataclass(frozen=True)
 class Limit:
-    """A reading below `low` or above `high` is reported, unless it is an error."""
+    """A reading below `low` or above `high` is reported, whatever its verdict, unless it is an impossible value."""
 
     low: float | None = None
     high: float | None = None

@@ -112,16 +112,17 @@ class Track:
         estimate = rounded((self.total + self.correction) / count) if is_corrected else mean
         return Digest(self.node, self.channel, self.start, self.end, count, least, mean, greatest, estimate)
 
-    def check_limit(self, value: float) -> bool:
-        """Whether the series counts as past its limit, now that it reads `value`."""
-        if value < self.low or value > self.high:
+    def check_limit(self, value: float) -> None:
+        """Settle whether the series counts as past its limit, now that it reads `value`."""
+        if not self.has_limit:
+            self.past_limit = False  # it may have had one before a restart
+        elif value < self.low or value > self.high:
             self.past_limit = True
             self.inside_run = 0
         elif self.past_limit:
             self.inside_run += 1
             is_clear = min(value - self.low, self.high - value) > LIMIT_MARGIN_STEPS * self._usual_step()
             self.past_limit = self.inside_run < (LIMIT_MIN_READINGS if is_clear else LIMIT_MAX_READINGS)
-        return self.past_limit
 
     def _usual_step(self) -> float:
         values = [verdict.value for verdict in self.in_order()]

@@ -11,7 +11,7 @@ Time = Annotated[float, Meta(ge=-2.2e9, le=7.2e9)]
 Number = Annotated[float, Meta(ge=-1.7e308, le=1.7e308)]
 Label = Literal["normal", "event", "error", "suspect", "unchecked"]
 # Beside the detector's kinds: `clock` (bad time stamps), `bridge` (a bridge is down, and `node` names it) and
-# `limit` (a sound reading past a limit that the user set; its label is `event`).
+# `limit` (a reading past a limit that the user set; its label is `event`).
 Kind = Literal["", "spike", "stuck", "offset", "drift", "noise", "range", "silent", "clock", "bridge", "limit"]
 
 
@@ -27,7 +27,8 @@ class Report(Struct, array_like=True, frozen=True):
     """A change of verdict: from `time` on the series has this label, until its next report.
 
     `channel` is empty for kinds that concern a whole node or bridge. `samples` are the readings around the
-    change, and `witnesses` the neighbours with the value that each implied.
+    change, and `witnesses` the neighbours with the value that each implied. An error or suspect with
+    `past_limit` does not end the series' passed limit, as every other report does.
     """
 
     time: Time
@@ -41,6 +42,7 @@ class Report(Struct, array_like=True, frozen=True):
     reason: Text = ""
     samples: Annotated[tuple[Sample, ...], Meta(max_length=256)] = ()
     witnesses: Annotated[tuple[tuple[Name, Number], ...], Meta(max_length=64)] = ()
+    past_limit: bool = False
 
     @property
     def id(self) -> str:

@@ -71,7 +71,8 @@ def get_report(id: str, sink: SinkDep) -> Response:
     if stored is None:
         raise HTTPException(404, f"there is no report {id}")
     witnesses = [shapes.Witness(*witness) for witness in stored.report.witnesses]
-    return answer(shapes.FullReport(*astuple(report_view(stored)), sample_views(stored.report), witnesses))  # type: ignore[call-arg]
+    details = sample_views(stored.report), witnesses, stored.report.past_limit
+    return answer(shapes.FullReport(*astuple(report_view(stored)), *details))  # type: ignore[call-arg]
 
 
 def check_series(sink: Sink, wanted: SeriesFilter) -> None:

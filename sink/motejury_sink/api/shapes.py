@@ -96,6 +96,7 @@ class Witness(Struct):
 class FullReport(Report):
     samples: list[Sample]
     witnesses: list[Witness]
+    past_limit: Annotated[bool, Meta(description="For an error or suspect: whether a passed limit stays open")]
 
 
 class Peak(Struct):

@@ -99,12 +99,17 @@ def _join_faults(faults: list[Span], related: Mapping[str, list[Span]], sets: _S
 def _join_suspects(suspects: list[Span], related: Mapping[str, list[Span]], sets: _Sets) -> None:
     unexplained = {}
     for span in suspects:
-        if hosts := [other for other in related[span.id] if other.label != "suspect"]:
+        if hosts := [other for other in related[span.id] if _explains(other)]:
             sets.join(min(hosts, key=lambda host: _remoteness(span, host)), [span])
         else:
             unexplained[span.id] = span
     for span in unexplained.values():
         sets.join(span, [other for other in related[span.id] if other.id in unexplained])
+
+
+def _explains(host: Span) -> bool:
+    """A passed limit is kept apart, or it would lose its alert to a suspect that was announced or dismissed."""
+    return host.label != "suspect" and host.first_kind != "limit"
 
 
 def _remoteness(suspect: Span, host: Span) -> tuple[bool, bool, float, str]:

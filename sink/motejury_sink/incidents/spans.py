@@ -47,7 +47,7 @@ class Span(msgspec.Struct, array_like=True, gc=False):
 
     `seconds` holds how long each kind has lasted up to `last`, or to `end`, and `reasons` how each was explained.
     `revised` marks an error that proved to be the edge of an event, and `cut` one that ends only because its node
-    is retired.
+    is retired. `blamed` marks a passed limit whose readings since `last` are errors.
     """
 
     id: str
@@ -69,6 +69,7 @@ class Span(msgspec.Struct, array_like=True, gc=False):
     incident: str = ""
     revised: bool = False
     cut: bool = False
+    blamed: bool = False
 
     @property
     def kind(self) -> str:
@@ -131,15 +132,19 @@ def fold(label: str, reports: Iterable[Report], latest: Span | None = None) -> l
     """The spans of one label in a series' ordered reports. `latest`, the span before them, is carried on."""
     span = latest and msgspec.structs.replace(latest, seconds=dict(latest.seconds), reasons=dict(latest.reasons))
     spans = [span] if span else []
+    before = None
     for report in reports:
         if span and span.end is None:
             _carry_on(span, report)
+            if report.past_limit and span.last_kind == "limit":
+                _hold_limit(span, report, before)
+        before = report
         if report.label != label:
             continue
         if span is None or report.time > span.reach:
             span = _begin(report)
             spans.append(span)
-        span.last, span.end, span.last_kind = report.time, None, report.kind
+        span.last, span.end, span.last_kind, span.blamed = report.time, None, report.kind, False
         span.reports += 1
         if report.witnesses:
             span.witnesses = tuple(sorted({*span.witnesses, *(node for node, _ in report.witnesses)}))
@@ -183,9 +188,17 @@ def _carry_on(span: Span, report: Report) -> None:
         span.period = period_of(report) or lasted
     if report.label != span.label:
         span.reports += 1
-    for sample in report.samples:
+    # An impossible value must not become a limit's peak.
+    for sample in () if span.blamed else report.samples:
         if span.last < sample.time < report.time:
             _raise_peak(span, sample.time, sample.value, sample.estimate)
+
+
+def _hold_limit(span: Span, doubt: Report, before: Report | None) -> None:
+    """The limit stays passed. Its own report of the same reading, if there is one, tells of the doubt."""
+    span.last, span.end, span.blamed = doubt.time, None, doubt.label == "error"
+    if before and (before.time, before.kind) == (doubt.time, "limit"):
+        span.reasons["limit"] = before.reason
 
 
 def _raise_peak(span: Span, time: float, value: float, estimate: float | None) -> bool:

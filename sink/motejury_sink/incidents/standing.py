@@ -41,12 +41,13 @@ def note_spans(
 
 def note_open_spans(nodes: NodeChanges, spans: Iterable[Span], incidents: Mapping[str, Incident]) -> None:
     for span in spans:
-        if span.end is None:
-            channel = nodes[span.node].channel(span.channel)
+        channel = nodes[span.node].channel(span.channel)
+        # A passed limit can be open beside a fault, and dismissing it must not excuse that.
+        if span.end is None and span.label == channel.label:
             channel.incident, channel.incident_since = span.incident, span.start
             channel.excused = span.revised or incidents[span.incident].status == "dismissed"
         elif span.cut:
-            nodes[span.node].channel(span.channel).release()
+            channel.release()
 
 
 def _is_fault(span: Span) -> bool:

@@ -65,7 +65,7 @@ class Gateway:
         self.bridges.listening_since = self._last_tick = wall
         for (node, channel), told in self._ledger.restart(wall).items():
             if channel:
-                self._reporter.assume(node, channel, told.label, told.kind)
+                self._reporter.assume(node, channel, told.label, told.kind, told.past_limit)
             elif told.kind == "clock":
                 self._clock.assume_reported(node)
             elif told.kind == "bridge":

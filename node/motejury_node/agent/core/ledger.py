@@ -22,6 +22,7 @@ class Told(Struct, gc=False):
     time: float
     label: str
     kind: str
+    past_limit: bool = False
 
     @property
     def is_open(self) -> bool:
@@ -40,7 +41,7 @@ class Ledger:
         return self._told
 
     def note(self, report: Report) -> None:
-        self._told[report.node, report.channel] = Told(report.time, report.label, report.kind)
+        self._told[report.node, report.channel] = Told(report.time, report.label, report.kind, report.past_limit)
 
     def is_open(self, node: str, channel: str) -> bool:
         told = self._told.get((node, channel))

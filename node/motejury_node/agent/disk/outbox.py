@@ -18,15 +18,13 @@ from motejury_node.errors import UserError
 from motejury_node.wire import codec
 from motejury_node.wire.messages import Batch, Digest, Directory, NodeEntry, Report
 
-VERSION = 1
 MAX_UNSAVED_BYTES = 8 << 20
 # With the longest names and reasons, a batch of these sizes is still under the wire's limit.
 _REPORTS_A_BATCH, _OTHERS_A_BATCH = 200, 2000
 # A row's token, and its entries in two indexes.
 _ROW_BYTES = 100
 
-_SCHEMA = f"""
-BEGIN;
+_FIRST_SCHEMA = """
 CREATE TABLE batches (
     turn INTEGER PRIMARY KEY, token TEXT UNIQUE NOT NULL, is_digest INTEGER NOT NULL, items INTEGER NOT NULL,
     payload BLOB NOT NULL
@@ -36,9 +34,10 @@ CREATE TABLE told (
     node TEXT, channel TEXT, time REAL NOT NULL, label TEXT NOT NULL, kind TEXT NOT NULL, PRIMARY KEY (node, channel)
 ) WITHOUT ROWID;
 CREATE TABLE directory (only INTEGER PRIMARY KEY CHECK (only = 1), message BLOB NOT NULL);
-PRAGMA user_version = {VERSION};
-COMMIT;
 """
+# Each raises the version by one.
+_MIGRATIONS = (_FIRST_SCHEMA, "ALTER TABLE told ADD COLUMN past_limit INTEGER NOT NULL DEFAULT 0;")
+VERSION = len(_MIGRATIONS)
 
 
 class Parcel(Struct, gc=False):
@@ -83,8 +82,8 @@ class Outbox:
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
             "PRAGMA cache_size = -512; PRAGMA journal_size_limit = 4194304;"
         )
-        if not version:
-            self._database.executescript(_SCHEMA)
+        if steps := "".join(_MIGRATIONS[version:]):
+            self._database.executescript(f"BEGIN; {steps} PRAGMA user_version = {VERSION}; COMMIT;")
         (finding,) = execute("PRAGMA quick_check(1)").fetchone()
         if finding != "ok":
             raise sqlite3.DatabaseError(finding)
@@ -95,8 +94,8 @@ class Outbox:
 
     def told(self) -> dict[Series, Told]:
         """The last report of each series, sent or not."""
-        rows = self._database.execute("SELECT node, channel, time, label, kind FROM told")
-        return {(node, channel): Told(*told) for node, channel, *told in rows}
+        rows = self._database.execute("SELECT node, channel, time, label, kind, past_limit FROM told")
+        return {(node, channel): Told(time, label, kind, bool(past)) for node, channel, time, label, kind, past in rows}
 
     def directory(self) -> Directory:
         row = self._database.execute("SELECT message FROM directory").fetchone()
@@ -176,8 +175,8 @@ class Outbox:
         self.saved_batches += len(self._unsaved)
         self._bytes += _size(self._unsaved.values())
         self._database.executemany(
-            "INSERT OR REPLACE INTO told VALUES (?, ?, ?, ?, ?)",
-            [(r.node, r.channel, r.time, r.label, r.kind) for r in self._unsaved_told.values()],
+            "INSERT OR REPLACE INTO told VALUES (?, ?, ?, ?, ?, ?)",
+            [(r.node, r.channel, r.time, r.label, r.kind, r.past_limit) for r in self._unsaved_told.values()],
         )
         if self._unsaved_directory:
             message = codec.encode(self._unsaved_directory)

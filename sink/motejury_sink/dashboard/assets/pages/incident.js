@@ -140,7 +140,7 @@ function explanation(incident) {
     bridge: "The bridge is down",
     silent: "Readings stopped coming",
     clock: "The clock is wrong",
-    limit: "A sound reading passed your limit",
+    limit: "A reading passed your limit",
   };
   return h(
     `div.verdict.${incident.label}`,
