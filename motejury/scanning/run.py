@@ -92,7 +92,7 @@ def scan(
     if repeats := run.detector.counts.repeats:
         notes.append(f"counted once: values that repeat the same time and value ({repeats:,} of them)")
     start, end = float(recording.times[0]), float(recording.times[-1])
-    return ScanResult(start, end, figures, run.tally.labels(), run.tally.episodes, notes)
+    return ScanResult(start, end, figures, run.tally.labels(), run.tally.episodes(), notes)
 
 
 class _Run:

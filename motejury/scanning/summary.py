@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from motejury.scanning.result import Episode, ScanResult
 from motejury.scanning.tally import LABELS
-from motejury_node.detector.records import ERROR, EVENT, NORMAL, SILENT, SUSPECT, UNCHECKED
+from motejury_node.detector.records import DRIFT, ERROR, EVENT, LOCAL, NORMAL, SILENT, SUSPECT, UNCHECKED
 from motejury_node.detector.series import LEARNING_READINGS
 from motejury_node.reporting.reporter import LIMIT
 from motejury_node.tables import iso_time
@@ -13,13 +13,21 @@ from motejury_node.tables.sources import some
 
 MOST_CHANNELS = 30
 MOST_FINDINGS = 8
+LARGE_SWINGS = 3.0
 
 
 def summarise(result: ScanResult) -> str:
     nodes, channels = (len(set(names)) for names in zip(*result.labels, strict=True))
     span = f"{_moment(result.start)} to {_moment(result.end)} UTC"
     values = _count(result.stats["readings"], "value")
-    findings = [_faults(result), _silences(result), _events(result), _limits(result)]
+    findings = [
+        _faults(result),
+        _silences(result),
+        _events(result),
+        _local_changes(result),
+        _drifts(result),
+        _limits(result),
+    ]
     sections = [
         [f"{values} from {_count(nodes, 'node')} and {_count(channels, 'channel')}, {span}"],
         _labels(result),
@@ -82,6 +90,26 @@ def _events(result: ScanResult) -> list[str]:
         last = max(group, key=lambda episode: episode.start + _duration(episode, result))
         rows.append([group[0].channel, _span(group[0], last), f"{_count(len(nodes), 'node')}: {some(nodes, 5)}"])
     return _section("Events, the widest first", rows)
+
+
+def _local_changes(result: ScanResult) -> list[str]:
+    """A line for each series, so that one restless sensor does not crowd out the rest."""
+    changes = [episode for episode in result.episodes if episode.kind == LOCAL and episode.size >= LARGE_SWINGS]
+    changes.sort(key=lambda episode: -episode.size)
+    rows = [
+        [" ".join(series), _count(len(episodes), "time"), f"{_span(episodes[0])}: {episodes[0].reason}"]
+        for series, episodes in _by_series(changes).items()
+    ]
+    return _section("Large changes on one node that could be real, and the largest of each", rows)
+
+
+def _drifts(result: ScanResult) -> list[str]:
+    drifts = _by_series([episode for episode in result.episodes if episode.label == SUSPECT and episode.kind == DRIFT])
+    rows = [
+        [" ".join(series), f"{_span(drifts[series][0], drifts[series][-1])}: {drifts[series][-1].reason}"]
+        for series in sorted(drifts, key=lambda series: -sum(_duration(e, result) for e in drifts[series]))
+    ]
+    return _section("Sensors that may be drifting from their neighbours, the longest first", rows)
 
 
 def _limits(result: ScanResult) -> list[str]:

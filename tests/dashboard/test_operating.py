@@ -39,6 +39,20 @@ def test_acknowledge_comment_dismiss_and_accept_a_level(page, network, api):
     expect(page.locator("#notice")).to_have_text("New level accepted")
 
 
+@pytest.mark.parametrize(("kind", "words"), [("local", "could be real"), ("drift", "parted from its neighbours")])
+def test_a_suspect_is_found_by_its_kind_and_its_level_can_be_accepted(page, network, kind, words):
+    send(network, reports=[report("n05", 55, "suspect", kind)])
+    page.goto("/#/incidents")
+    page.get_by_label("Kind").select_option(kind)
+    expect(page.locator("a.incident")).to_have_count(1)
+    page.locator("a.incident").click()
+    expect(page.locator(".headline")).to_contain_text(words)
+    press(page, "Accept new level")
+    press(page, "Accept")
+    expect(page.locator("#notice")).to_have_text("New level accepted")
+    assert [entry.node for entry in network.service.directory().nodes] == ["n05"]
+
+
 def test_name_place_group_mute_and_retire_a_node(page, network, api):
     page.goto(f"/#{TAG_PATH}")
     press(page, "Edit")

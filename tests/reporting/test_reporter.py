@@ -18,6 +18,8 @@ STATES = {
     ".": ("normal", ""),
     "u": ("unchecked", ""),
     "?": ("suspect", ""),
+    "L": ("suspect", "local"),
+    "D": ("suspect", "drift"),
     "E": ("event", ""),
     "^": ("error", "spike"),
     "o": ("error", "offset"),
@@ -60,6 +62,9 @@ def changes(verdicts, settings=None):
         (".oo_oo", [(1, "offset"), (3, "silent"), (4, "offset")]),
         (".odododod.", [(1, "offset"), (9, "normal")]),
         (".^oooooddddddddoooo.", [(1, "spike"), (5, "offset"), (19, "normal")]),
+        (".LDLDLDLD.", [(1, "local"), (9, "normal")]),
+        (".DDdd.", [(1, "drift"), (3, "drift"), (5, "normal")]),
+        ("LLLLDDDD" * 20, [(0, "local"), (7, "drift"), (11, "local")]),
     ],
 )
 def test_reports_changes_of_verdict(pattern, expected):
@@ -81,9 +86,16 @@ def test_a_report_carries_the_readings_before_it_and_the_witnesses():
     assert report.witnesses == (("b", 1.234568),)
 
 
-def test_the_sink_learns_a_long_events_peak_and_course():
+def test_every_local_change_during_a_long_drift_is_told_at_once():
+    told = changes(stream(("D" * 90 + "L" * 10) * 6))
+    assert [step for step, kind in told if kind == "local"] == list(range(93, 600, 100))
+    assert len(told) == 12
+
+
+@pytest.mark.parametrize("letter", "ELD")
+def test_the_sink_learns_a_long_episodes_peak_and_course(letter):
     values = [10] * 70 + [30 - abs(step - 20) for step in range(1, 41)] + [10] * 5
-    reports, digests = run(stream("." * 70 + "E" * 40 + "." * 5, values))
+    reports, digests = run(stream("." * 70 + letter * 40 + "." * 5, values))
     assert max(sample.value for sample in reports[-1].samples) == 30
     course = [digest for digest in digests if reports[0].time <= digest.start < reports[-1].time]
     assert sum(digest.count for digest in course) == 40
@@ -198,7 +210,8 @@ def test_reports_and_digests_cost_under_two_bytes_a_reading_even_when_sent_singl
 
 @given(
     st.lists(
-        st.tuples(st.sampled_from(".....uu?EEE^oood!_"), st.floats(allow_nan=False, allow_infinity=False)), min_size=1
+        st.tuples(st.sampled_from(".....uu?LLDDEEE^oood!_"), st.floats(allow_nan=False, allow_infinity=False)),
+        min_size=1,
     ),
     st.sampled_from([None, FROST, ReportSettings(digest_interval=300)]),
 )

@@ -47,3 +47,24 @@ def test_a_limit_is_one_episode_across_doubt_and_impossible_values(scanned):
     result = scanned(COLD, *stretches, (50, -127, "error range"), settings=THAW)
     assert steps(result) == [("limit", 100, None), ("noise", 110, 120), ("range", 130, None)]
     assert "in doubt (error, noise)" in result.episodes[0].reason
+
+
+def test_large_local_changes_are_listed_with_the_reason_of_the_furthest_reading(scanned):
+    thaw = [(5, level, "suspect local") for level in (-15, -3, -12)]
+    result = scanned(COLD, (5, -17.95, "suspect local"), COLD, (5, -16, "suspect local"), COLD, *thaw)
+    assert steps(result) == [("local", 100, 105), ("local", 205, 210), ("local", 310, None)]
+    summary = summarise(result)
+    assert "freezer temperature  2 times  from 2026-03-04 05:10 on: suspect local at -3" in summary
+    assert "fault" not in summary
+
+
+def test_a_small_local_change_is_only_counted(scanned):
+    assert "but 5 suspect values" in summarise(scanned(COLD, (5, -17.95, "suspect local"), COLD))
+
+
+def test_a_drifting_sensor_is_listed_once_with_its_latest_reason(scanned):
+    drift = [(50, level, "suspect drift") for level in (-17, -16, -15)]
+    summary = summarise(scanned(COLD, drift[0], (1, 40, "error spike"), *drift[1:]))
+    assert summary.partition("the longest first\n")[2].splitlines()[0] == (
+        "  freezer temperature  from 2026-03-04 01:40 on: suspect drift at -15"
+    )

@@ -87,6 +87,16 @@ def test_a_recording_shows_its_episodes_in_utc_and_names_stay_text(show, tmp_pat
     assert MARKUP in page.locator(".textpoint").all_text_contents()
 
 
+def test_local_changes_and_drifts_are_listed_apart(show, tmp_path):
+    kinds = ["drift"] * 6 + ["local"] * 3
+    verdicts = [verdict(minute, "a", 20, "suspect", kind, f"minute {minute}") for minute, kind in enumerate(kinds)]
+    page = show(write(tmp_path / "report.html", verdicts))
+    section = page.locator("section", has=page.get_by_role("heading", name="Suspect", exact=True))
+    assert "By kind: 1 drift, 1 local." in section.inner_text()
+    cells = section.locator("td:nth-last-child(-n+2)")
+    assert cells.all_inner_texts() == ["drift", "minute 5", "local", "minute 6"]
+
+
 def test_a_large_recording_makes_a_small_page_that_keeps_its_one_spike(show, tmp_path):
     values = np.random.default_rng(0).normal(20, 1, (30, 4000)).tolist()
     verdicts = [verdict(minute, f"n{node}", v) for node, series in enumerate(values) for minute, v in enumerate(series)]

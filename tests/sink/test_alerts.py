@@ -70,7 +70,7 @@ def test_a_flickering_fault_gives_one_signed_alert_at_each_end(sink, alerter, af
         assert headers["webhook-signature"] == "v1," + base64.b64encode(hmac.digest(key, signed, "sha256")).decode()
 
 
-@pytest.mark.parametrize("verdict", ["error offset", "suspect"])
+@pytest.mark.parametrize("verdict", ["error offset", "suspect", "suspect local", "suspect drift"])
 def test_a_limit_alerts_though_the_doubt_before_it_was_dismissed(sink, client, alerter, after, verdict):
     doubt, *passing = reports_of(freezer((10, -18, "normal"), (3, -14, verdict), (500, -5, verdict)))
     sink.ingest("barn", batch([doubt]))
@@ -81,6 +81,18 @@ def test_a_limit_alerts_though_the_doubt_before_it_was_dismissed(sink, client, a
     assert (alert["data"]["kind"], alert["data"]["open"]) == ("limit", True)
     assert "in doubt" in alert["data"]["reason"]
     assert after(alerter, 86400) == []
+
+
+def test_a_local_change_during_a_drift_has_its_own_alert_and_the_drift_only_one(sink, alerter, after):
+    told = []
+    for step, kind in [(0, "drift"), (50_000, "local"), (50_200, "drift")]:
+        sink.ingest("barn", batch([report(step, "n0", "suspect", kind)]))
+        told += after(alerter) + after(alerter, 7200)
+    assert [(phase, alert["data"]["title"]) for phase, alert in zip(types(told), told, strict=True)] == [
+        ("opened", "Possible drift in temperature at n0"),
+        ("opened", "Local change in temperature at n0"),
+        ("closed", "Local change in temperature at n0"),
+    ]
 
 
 def test_a_failed_alert_is_retried_after_a_restart_with_its_id_and_in_order(sink, alerter, after, receiver):

@@ -16,6 +16,7 @@ from support.sinks import batch, report, row_of_nodes
 
 NODES = 7
 VERDICTS = [("normal", "")] * 5 + [("event", "")] * 3 + [("suspect", ""), ("event", "limit")]
+VERDICTS += [("suspect", "local"), ("suspect", "drift")]
 VERDICTS += [("error", kind) for kind in ("spike", "offset", "stuck", "stuck", "silent")]
 
 

@@ -51,6 +51,11 @@ def test_dismissing_a_limit_leaves_the_fault_on_the_maintenance_list(sink, clien
     assert [node["kind"] for node in every_item(client, "maintenance")] == ["offset"]
 
 
+def test_a_local_change_does_not_keep_a_limit_open(sink, client):
+    tell(sink, COLD, (3, -14, "event"), (5, -5, "suspect local"), (9, -14, "suspect local"))
+    assert open_by_kind(client).keys() == {"local"}
+
+
 def test_retiring_a_node_closes_both(sink, client):
     tell(sink, COLD, (5, -5, "error offset"))
     client.patch("/api/v1/nodes/freezer", json={"retired": True})

@@ -18,6 +18,7 @@ DRIFT: Final = "drift"
 NOISE: Final = "noise"
 RANGE: Final = "range"
 SILENT: Final = "silent"
+LOCAL: Final = "local"
 
 QARTOD_FLAGS: Final = {NORMAL: 1, EVENT: 1, UNCHECKED: 2, SUSPECT: 3, ERROR: 4}
 

@@ -8,7 +8,18 @@ import json
 import math
 from typing import Final
 
-from motejury_node.detector.records import ERROR, EVENT, NORMAL, RANGE, SILENT, SPIKE, SUSPECT, UNCHECKED, Verdict
+from motejury_node.detector.records import (
+    ERROR,
+    EVENT,
+    LOCAL,
+    NORMAL,
+    RANGE,
+    SILENT,
+    SPIKE,
+    SUSPECT,
+    UNCHECKED,
+    Verdict,
+)
 from motejury_node.errors import UserError
 from motejury_node.reporting.settings import ReportSettings
 from motejury_node.reporting.track import RECENT, Track, bounded, rounded
@@ -22,6 +33,8 @@ MAX_REASON: Final = 1000
 # A new kind within one error is reported once it has held this long, and each later one must hold longer.
 FIRST_PATIENCE: Final = 4
 PATIENCE_GROWTH: Final = 8
+# A drift can last months, and must not use up the patience for a local change that comes on top of it.
+SUSPECT_PATIENCE: Final = 32
 # In readings. Each digest between two reports is a message of its own, which on a radio costs more than its bytes.
 FIRST_EPISODE_DIGEST: Final = 32
 
@@ -138,13 +151,13 @@ class Reporter:
         if kind == track.kind:
             track.other_kind_run = 0
             return False
-        if label != ERROR:
+        if label not in DOUBTFUL:
             return True
         track.other_kind_run = track.other_kind_run + 1 if kind == track.other_kind else 1
         track.other_kind = kind
-        if track.other_kind_run < track.patience:
+        if track.other_kind_run < (FIRST_PATIENCE if kind == LOCAL else track.patience):
             return False
-        track.patience *= PATIENCE_GROWTH
+        track.patience = SUSPECT_PATIENCE if label == SUSPECT else track.patience * PATIENCE_GROWTH
         return True
 
     def _report(self, track: Track, verdict: Verdict, label: str, kind: str, reason: str) -> None:
@@ -171,8 +184,8 @@ class Reporter:
         )
 
     def _trace_course(self, track: Track, verdict: Verdict) -> None:
-        """Digest the reading. An event or lasting error gets digests of its own, and the first is short."""
-        is_episode = track.past_limit or track.label == EVENT or (track.label == ERROR and track.kind != SPIKE)
+        """Digest the reading. An event, suspect or lasting error gets digests of its own, and the first is short."""
+        is_episode = track.past_limit or (track.label not in (NORMAL, UNCHECKED) and track.kind != SPIKE)
         if is_episode != (track.age > 0):
             self._close_digest(track)
             track.baseline = track.recent[track.oldest].value

@@ -53,7 +53,7 @@ class Track:
         self.other_kind_run = 0
         self.patience = 0
 
-        self.age = 0  # readings into an event or lasting error; 0 outside one
+        self.age = 0  # readings into an event, suspect or lasting error; 0 outside one
         self.baseline = 0.0
         self.peak: Verdict | None = None
 

@@ -11,8 +11,8 @@ Time = Annotated[float, Meta(ge=-2.2e9, le=7.2e9)]
 Number = Annotated[float, Meta(ge=-1.7e308, le=1.7e308)]
 Label = Literal["normal", "event", "error", "suspect", "unchecked"]
 # Beside the detector's kinds: `clock` (bad time stamps), `bridge` (a bridge is down, and `node` names it) and
-# `limit` (a reading past a limit that the user set; its label is `event`).
-Kind = Literal["", "spike", "stuck", "offset", "drift", "noise", "range", "silent", "clock", "bridge", "limit"]
+# `limit` (a reading past a limit that the user set; its label is `event`). A suspect's is `local`, `drift` or empty.
+Kind = Literal["", "spike", "stuck", "offset", "drift", "noise", "range", "silent", "clock", "bridge", "limit", "local"]
 
 
 class Sample(Struct, array_like=True, frozen=True, gc=False):

@@ -29,6 +29,8 @@ NEIGHBOURS = 6
 CHART_POINTS = 400
 # Periods shown before and after. It takes this many to reach a healthy neighbour's digest.
 MARGIN = 90
+# Seconds shown before a suspected drift, which began weeks before it was reported.
+DRIFT_LEAD = 56 * 86400.0
 _MOVED: dict[int | str, dict[str, Any]] = {308: {"description": "It was merged into the incident at `Location`"}}
 
 router = APIRouter(tags=["incidents"])
@@ -148,9 +150,10 @@ def get_incident_readings(
         own = [span for span in spans if (span.node, span.channel) == (lead.node, lead.channel)]
         start, finish = min(span.start for span in own), max(span.finish for span in own)
         margin = max(MARGIN * lead.period, 0.0 if finish >= FOREVER else (finish - start) / 2)
+        since = start - max(margin, DRIFT_LEAD if lead.lane == "drift" else 0.0)
 
         def series_of(name: str) -> shapes.Series:
-            points = series_points(reader, name, lead.channel, start - margin, finish + margin, CHART_POINTS)
+            points = series_points(reader, name, lead.channel, since, finish + margin, CHART_POINTS)
             return series_view(name, lead.channel, points)
 
         reports = sorted(series_reports(reader, lead.node, lead.channel, start, finish, limit=50), key=report_order)

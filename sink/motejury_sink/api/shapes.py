@@ -14,7 +14,8 @@ Id = Annotated[str, Meta(examples=["5f1c0a7be2d94c3a8f102a6e"])]
 NodeId = Annotated[str, Meta(examples=["shed-4"])]
 ChannelName = Annotated[str, Meta(description="Empty where the whole node is meant", examples=["temperature"])]
 Label = Annotated[str, Meta(description="normal, event, error, suspect or unchecked", examples=["error"])]
-Kind = Annotated[str, Meta(description="The kind of fault, or `limit`; otherwise empty", examples=["offset"])]
+_KINDS = "For an error, the kind of fault; for a suspect, `local` or `drift`; for an event, `limit`; or empty"
+Kind = Annotated[str, Meta(description=_KINDS, examples=["offset"])]
 Reason = Annotated[str, Meta(examples=["4.1 above what 5 neighbours imply; none of them moved"])]
 Value = Annotated[float, Meta(examples=[22.6])]
 Estimate = Annotated[float, Meta(description="What a sound sensor would have read", examples=[18.5])]
@@ -100,7 +101,7 @@ class FullReport(Report):
 
 
 class Peak(Struct):
-    """`change` is measured from the estimate for an error, and from the level before it for an event."""
+    """`change` is measured from the estimate for an error, and otherwise from the level before it."""
 
     time: Time
     node: NodeId

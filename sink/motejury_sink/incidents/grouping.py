@@ -99,7 +99,7 @@ def _join_faults(faults: list[Span], related: Mapping[str, list[Span]], sets: _S
 def _join_suspects(suspects: list[Span], related: Mapping[str, list[Span]], sets: _Sets) -> None:
     unexplained = {}
     for span in suspects:
-        if hosts := [other for other in related[span.id] if _explains(other)]:
+        if hosts := [other for other in related[span.id] if _explains(other, span)]:
             sets.join(min(hosts, key=lambda host: _remoteness(span, host)), [span])
         else:
             unexplained[span.id] = span
@@ -107,9 +107,12 @@ def _join_suspects(suspects: list[Span], related: Mapping[str, list[Span]], sets
         sets.join(span, [other for other in related[span.id] if other.id in unexplained])
 
 
-def _explains(host: Span) -> bool:
-    """A passed limit is kept apart, or it would lose its alert to a suspect that was announced or dismissed."""
-    return host.label != "suspect" and host.first_kind != "limit"
+def _explains(host: Span, suspect: Span) -> bool:
+    if host.label == "error":
+        # A glitch during a thaw must not make the thaw a fault.
+        return suspect.last_kind != "local"
+    # A passed limit would lose its alert to a suspect that was announced or dismissed, and stay open with it.
+    return host.label == "event" and "limit" not in (host.last_kind, *host.seconds)
 
 
 def _remoteness(suspect: Span, host: Span) -> tuple[bool, bool, float, str]:

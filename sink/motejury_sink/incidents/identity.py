@@ -42,13 +42,13 @@ def _heirs(groups: list[list[Span]], former: dict[str, Incident]) -> dict[str, l
     anchored = defaultdict(list)
     for incident in former.values():
         assert incident.anchor
-        anchored[incident.anchor.node, incident.anchor.channel, incident.anchor.label].append(
+        anchored[incident.anchor.node, incident.anchor.channel, incident.anchor.lane].append(
             (incident.anchor.time, incident)
         )
     heirs = defaultdict(list)
     for spans in groups:
         for span in spans:
-            for time, incident in anchored.get((span.node, span.channel, span.label), ()):
+            for time, incident in anchored.get((span.node, span.channel, span.lane), ()):
                 if span.start <= time <= span.last:
                     heirs[spans[0].id].append(incident)
     return heirs

@@ -16,12 +16,13 @@ from motejury_sink.incidents.identity import settle_incidents
 from motejury_sink.incidents.neighbourhood import Neighbourhood
 from motejury_sink.incidents.relations import Pool
 from motejury_sink.incidents.spans import (
+    LANES,
     OPEN_REACH,
     SLACK,
-    TROUBLE_LABELS,
     Span,
     close_at_last_report,
     fold,
+    lane_of,
     report_order,
     span_order,
 )
@@ -100,10 +101,10 @@ class Regrouping:
 
     def _carry_on(self, spans: list[Span], reports: list[Report]) -> None:
         """The usual case: every report is later than all that went before."""
-        latest = {span.label: span for span in spans}
-        for label in {*latest, *(report.label for report in reports)}.intersection(TROUBLE_LABELS):
-            previous = latest.get(label)
-            folded = fold(label, reports, previous)
+        latest = {span.lane: span for span in spans}
+        for lane in {*latest, *(lane_of(report.label, report.kind) for report in reports)}.intersection(LANES):
+            previous = latest.get(lane)
+            folded = fold(lane, reports, previous)
             if previous and folded[0] == previous:
                 self._substitute([], folded[1:])
             else:
@@ -114,10 +115,10 @@ class Regrouping:
         earliest = min([since, *(span.start for span in spans)])
         reports = series_reports(self._writer, name, channel, earliest, FOREVER, up_to=self._writer.ledger.grouped)
         reports.sort(key=report_order)
-        for label in TROUBLE_LABELS:
-            old = [span for span in spans if span.label == label]
+        for lane in LANES:
+            old = [span for span in spans if span.lane == lane]
             start = min([since, *(span.start for span in old)])
-            new = fold(label, [report for report in reports if report.time >= start])
+            new = fold(lane, [report for report in reports if report.time >= start])
             if new and self._nodes[name].retired:
                 close_at_last_report(new[-1])
             self._substitute(old, new)

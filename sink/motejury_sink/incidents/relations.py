@@ -46,6 +46,8 @@ class Pool:
                     insort(self._nowhere[self._groups.get(span.node), span.label], entry, key=_start_order)
 
     def related(self, span: Span) -> list[Span]:
+        if span.lane == "drift":
+            return []  # It would keep whatever it joined open for months.
         opens, closes = span.window
         lists = [self._at.get(node) for node in {*span.witnesses, *self._nearby.get(span.node, ())}]
         lists.append(self._witnessed_by.get(span.node))
@@ -67,7 +69,7 @@ class Pool:
         for other_opens, other_closes, other in self._at[span.node]:
             if other is not span and _within(span, other, other_opens <= closes and opens <= other_closes):
                 found[other.id] = other
-        return list(found.values())
+        return [other for other in found.values() if other.lane != "drift"]
 
     def is_nowhere(self, span: Span) -> bool:
         """With no position and no witness, as when a whole network stops, timing and group are all the evidence."""

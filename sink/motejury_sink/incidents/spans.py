@@ -12,13 +12,17 @@ import msgspec
 from motejury_node.wire.messages import Report
 from motejury_sink.store.search import FOREVER
 
-TROUBLE_LABELS = ("error", "event", "suspect")
+# Each lane of a series has spans of its own. A lane is a label, except that a suspected drift is kept apart from
+# other suspects: it can last months, and would swallow every change that came meanwhile.
+LANES = ("error", "event", "suspect", "drift")
 # Kinds that strike many sensors at once when a logger, a bridge or a power supply fails.
 SHARED_KINDS = ("stuck", "silent", "range")
 
 # A pause shorter than this is a flicker. The longer a fault has lasted, the longer the pause may be.
 SHORTEST_PAUSE = {"error": 24, "event": 12, "suspect": 12}
 LONGEST_PAUSE = {"error": 240, "event": 24, "suspect": 24}
+# In seconds, since a drift is judged by days.
+SHORTEST_DRIFT_PAUSE, LONGEST_DRIFT_PAUSE = 86400.0, 7 * 86400.0
 # Spans this far apart still count as simultaneous.
 SLACK = 5
 # A front or a plume may reach the next node only this long after it has left the last.
@@ -34,7 +38,7 @@ _LABEL_ORDER = {"unchecked": 0, "normal": 1, "event": 2, "suspect": 3, "error": 
 
 
 class Peak(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """The reading furthest from where it should be (an error) or from where the series was (an event)."""
+    """The reading furthest from where it should be (an error) or from where the series was (any other)."""
 
     time: float
     value: float
@@ -79,6 +83,10 @@ class Span(msgspec.Struct, array_like=True, gc=False):
         return max(self.seconds, key=self.seconds.__getitem__)
 
     @property
+    def lane(self) -> str:
+        return lane_of(self.label, self.first_kind)
+
+    @property
     def reason(self) -> str:
         return self.reasons.get(self.kind, "")
 
@@ -92,6 +100,8 @@ class Span(msgspec.Struct, array_like=True, gc=False):
         if self.end is None or self.cut:
             return FOREVER
         shortest, longest = SHORTEST_PAUSE[self.label] * self.period, LONGEST_PAUSE[self.label] * self.period
+        if self.lane == "drift":
+            shortest, longest = max(shortest, SHORTEST_DRIFT_PAUSE), max(longest, LONGEST_DRIFT_PAUSE)
         return self.end + min(max(self.end - self.start, shortest), longest)
 
     @property
@@ -114,6 +124,10 @@ class Span(msgspec.Struct, array_like=True, gc=False):
         return not self.witnesses and (self.first_kind in SHARED_KINDS or self.first_kind == "limit")
 
 
+def lane_of(label: str, kind: str) -> str:
+    return "drift" if label == "suspect" and kind == "drift" else label
+
+
 def span_order(span: Span) -> tuple[float, str]:
     return span.start, span.id
 
@@ -128,8 +142,8 @@ def period_of(report: Report) -> float:
     return median_low(gaps) if gaps else 0.0
 
 
-def fold(label: str, reports: Iterable[Report], latest: Span | None = None) -> list[Span]:
-    """The spans of one label in a series' ordered reports. `latest`, the span before them, is carried on."""
+def fold(lane: str, reports: Iterable[Report], latest: Span | None = None) -> list[Span]:
+    """The spans of one lane in a series' ordered reports. `latest`, the span before them, is carried on."""
     span = latest and msgspec.structs.replace(latest, seconds=dict(latest.seconds), reasons=dict(latest.reasons))
     spans = [span] if span else []
     before = None
@@ -139,7 +153,7 @@ def fold(label: str, reports: Iterable[Report], latest: Span | None = None) -> l
             if report.past_limit and span.last_kind == "limit":
                 _hold_limit(span, report, before)
         before = report
-        if report.label != label:
+        if lane_of(report.label, report.kind) != lane:
             continue
         if span is None or report.time > span.reach:
             span = _begin(report)
@@ -149,7 +163,7 @@ def fold(label: str, reports: Iterable[Report], latest: Span | None = None) -> l
         if report.witnesses:
             span.witnesses = tuple(sorted({*span.witnesses, *(node for node, _ in report.witnesses)}))
         is_peak = report.value is not None and _raise_peak(span, report.time, report.value, report.estimate)
-        if report.reason and (is_peak or report.kind not in span.reasons):
+        if report.reason and (is_peak or lane == "drift" or report.kind not in span.reasons):
             span.reasons[report.kind] = report.reason
     return spans
 
@@ -186,7 +200,7 @@ def _carry_on(span: Span, report: Report) -> None:
     if not span.period:
         # Reports do not repeat samples, so a lone sample came one period after the last report.
         span.period = period_of(report) or lasted
-    if report.label != span.label:
+    if lane_of(report.label, report.kind) != span.lane:
         span.reports += 1
     # An impossible value must not become a limit's peak.
     for sample in () if span.blamed else report.samples:
@@ -202,7 +216,9 @@ def _hold_limit(span: Span, doubt: Report, before: Report | None) -> None:
 
 
 def _raise_peak(span: Span, time: float, value: float, estimate: float | None) -> bool:
-    reference = span.baseline if span.label == "event" or estimate is None else estimate
+    if span.lane == "drift":
+        return False  # Over weeks, the distance from the baseline is the weather's doing.
+    reference = span.baseline if span.label != "error" or estimate is None else estimate
     change = 0.0 if reference is None else min(max(value - reference, -1e308), 1e308)
     if span.peak and abs(change) <= abs(span.peak.change):
         return False

@@ -42,7 +42,7 @@ def summarise(spans: Sequence[Span], node_named: Callable[[str], Node]) -> Incid
         extent=_box([(node.x, node.y) for node in nodes if node.x is not None and node.y is not None]),
         geo_extent=_box([(node.lon, node.lat) for node in nodes if node.lon is not None and node.lat is not None]),
         period=lead.period,
-        anchor=Anchor(first.node, first.channel, first.label, first.start),
+        anchor=Anchor(first.node, first.channel, first.lane, first.start),
     )
 
 
@@ -96,13 +96,16 @@ def title(incident: Incident) -> str:
         )
     where = incident.nodes[0] if incident.node_count == 1 else f"{incident.node_count} nodes"
     channels = ", ".join(incident.channels[:3]) + (" and more" if len(incident.channels) > 3 else "")
-    what = _TITLES[incident.kind or incident.label].format(channels or "readings")
+    kind = "suspected drift" if (incident.label, incident.kind) == ("suspect", "drift") else incident.kind
+    what = _TITLES[kind or incident.label].format(channels or "readings")
     return f"{what} at {where}"
 
 
 _TITLES = {
     "event": "Event in {}",
     "suspect": "Unexplained change in {}",
+    "local": "Local change in {}",
+    "suspected drift": "Possible drift in {}",
     "error": "Faulty {}",
     "spike": "Spike in {}",
     "stuck": "Stuck {}",

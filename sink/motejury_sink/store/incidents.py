@@ -20,7 +20,7 @@ class Anchor(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
     node: str
     channel: str
-    label: str
+    lane: str
     time: float
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 from motejury_node.detector.records import Place
 from motejury_node.wire.messages import NodeEntry
+from motejury_sink.incidents.spans import lane_of
 from motejury_sink.store.database import Database, Reader, Writer, to_json
 from motejury_sink.store.search import FOREVER
 
@@ -14,6 +15,8 @@ POSITION_FIELDS = ("x", "y", "lat", "lon")
 PLACE_FIELDS = (*POSITION_FIELDS, "elevation", "group")
 STATES = ("unchecked", "normal", "event", "suspect", "error")
 
+# A suspected drift can last months, and must not hide what happens on the node's other channels.
+_GRAVER_AND_GRAVER = ("unchecked", "normal", "drift", "event", "suspect", "error")
 _URGENCY = {"silent": 4, "bridge": 4, "range": 3, "stuck": 3}
 LASTING_FAULT, RECURRING_FAULT = 2, 1
 # This many faults within this many readings earn a visit, even if the sensor is well just now.
@@ -117,7 +120,8 @@ class Node(msgspec.Struct, array_like=True, gc=False):
         worst = (0, 0)
         for _, channel in sorted(self.channels.items()):
             is_broken = channel.label == "error" and not channel.excused and channel.kind != "spike"
-            rank = STATES.index(channel.label), _URGENCY.get(channel.kind, LASTING_FAULT) if is_broken else 0
+            gravity = _GRAVER_AND_GRAVER.index(lane_of(channel.label, channel.kind))
+            rank = gravity, _URGENCY.get(channel.kind, LASTING_FAULT) if is_broken else 0
             if rank > worst:
                 worst = rank
                 self.state, self.kind, self.since, self.urgency = channel.label, channel.kind, channel.since, rank[1]

@@ -141,6 +141,8 @@ function explanation(incident) {
     silent: "Readings stopped coming",
     clock: "The clock is wrong",
     limit: "A reading passed your limit",
+    local: "This changed here alone, and could be real",
+    drift: incident.label === "suspect" ? "The sensor has slowly parted from its neighbours" : null,
   };
   return h(
     `div.verdict.${incident.label}`,

@@ -17,6 +17,16 @@ const FILTERS = [
     ],
   ],
   [
+    "kind",
+    "Kind",
+    [
+      ["", "All kinds"],
+      ["limit", "Passed limits"],
+      ["local", "Local changes"],
+      ["drift", "Drifts"],
+    ],
+  ],
+  [
     "open",
     "Open or closed",
     [
@@ -49,7 +59,7 @@ export function incidentsPage(filters) {
       setTitle("Incidents");
       const subtitle = filters.node
         ? `Those of node ${filters.node}, newest first.`
-        : "Events and sensor faults, newest first.";
+        : "Events, sensor faults and suspect changes, newest first.";
       render(
         top,
         heading(

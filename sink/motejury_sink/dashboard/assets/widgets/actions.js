@@ -5,8 +5,8 @@ import { h, render } from "../core/dom.js";
 import { notify, requestRefresh } from "../core/shell.js";
 import { nodeName, plural } from "../core/words.js";
 
-// Readings that came, and are possible, may be right at a new level, whichever kind of fault they were taken for.
-const LEVEL_KINDS = ["offset", "drift", "stuck", "noise", "spike", ""];
+// Readings that came, and are possible, may be right at a new level, whichever kind of change they were taken for.
+const LEVEL_KINDS = ["offset", "drift", "stuck", "noise", "spike", "local", ""];
 
 export const mayWrite = () => session.access === "write";
 
@@ -72,7 +72,12 @@ function dialogButton(text, title, confirm, submit, content) {
 export function acceptLevel(subject, path, body) {
   const submit = () => send("POST", `${path}/accept`, body).then(() => "New level accepted");
   return dialogButton("Accept new level", `Accept the new level of ${subject}?`, "Accept", submit, () =>
-    h("p", {}, "Do this when a sensor was moved, replaced or calibrated. What it reads now will count as right."),
+    h(
+      "p",
+      {},
+      "Do this when a change is real and will stay, or a sensor was moved, replaced or calibrated. ",
+      "What it reads now will count as right.",
+    ),
   );
 }
 
