@@ -3,6 +3,7 @@
 #   sh deploy/compose/new-env.sh                  once: writes .env, with new passwords and tokens
 #   docker compose up --build                     one sink on SQLite
 #   docker compose --profile postgres up --build  two sinks on one PostgreSQL instead
+#   docker compose --profile "*" down             stops either
 name: motejury
 
 x-confined: &confined

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import tomllib
 
@@ -75,6 +76,14 @@ def test_every_service_is_confined_and_the_profiles_exclude_each_other(services)
         assert service["read_only"] and service["cap_drop"] == ["ALL"], name
         assert "healthcheck" in service or service["restart"] == "no", name
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", ())), name
+
+
+def test_the_documented_way_to_stop_reaches_every_service(services):
+    every = set(services()) | set(services("--profile", "postgres"))
+    ways = re.findall(r"docker compose (.*?)down", (ROOT / "docs/docker.md").read_text())
+    assert ways
+    for options in ways:
+        assert set(services(*shlex.split(options))) == every
 
 
 def test_the_dockerfile_copies_what_the_build_needs_and_is_sent():
