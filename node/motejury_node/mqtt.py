@@ -5,6 +5,7 @@ import contextlib
 import logging
 import os
 import random
+import re
 import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -24,6 +25,17 @@ DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 KEEP_ALIVE_SECONDS = 30
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 15.0
 _REMINDER_SECONDS = 600
+# By the words of OpenSSL's complaint. From 3.13 on, Python holds certificates to RFC 5280.
+_CERTIFICATE_ADVICE = (
+    ("issuer certificate|self.signed", "a private CA needs ca_file, with the CA that signed it"),
+    ("mismatch", "its subjectAltName must list the host in the broker's address"),
+    ("expired|not yet valid", "check this machine's clock, and the dates of the certificate and its CA"),
+    (
+        "key usage|key identifier|basic constraints",
+        "it or its CA lacks an extension that Python 3.13 and later require: "
+        "issue them again as docs/raspberry-pi.md shows",
+    ),
+)
 
 MessageHandler = Callable[[str, bytes, bool], None]
 
@@ -156,7 +168,8 @@ def _trouble(broker: Broker, error: BaseException, was_connected: bool) -> str:
     if "authorized" in cause or "password" in cause:
         cause = f"it refuses the login of {broker.username}" if broker.username else "it wants a user name and password"
     elif "CERTIFICATE_VERIFY_FAILED" in cause:
-        cause = f"its certificate is not trusted; a private CA needs ca_file ({cause})"
+        advice = next((advice for words, advice in _CERTIFICATE_ADVICE if re.search(words, cause, re.IGNORECASE)), "")
+        cause = f"its certificate is not trusted{advice and '; '}{advice} ({cause})"
     elif cause == NO_ANSWER:
         cause = "it does not answer; check the port, whether it wants TLS, and any client certificate"
     return f"cannot connect to the broker at {broker}: {cause}"

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import socket
+import ssl
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from motejury_node.wire.topics import topic
 from support.servers import Mosquitto, free_port, require, wait_for
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
+PI_PAGE = (DEPLOY.parent / "docs/raspberry-pi.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -122,6 +124,44 @@ def test_a_failure_to_connect_names_its_cause(secured):
         with pytest.raises(UserError, match=cause) as failure:
             asyncio.run(echo(Broker.from_url(url)))
         assert "hunter2" not in str(failure.value)
+
+
+def connect_strictly(folder, change=("", ""), trusted="ca.crt"):
+    """To a broker with the Pi page's certificates, under the checks that Python makes from 3.13 on."""
+    require("openssl")
+    (recipe,) = re.findall(r"```sh\n(openssl.*?)```", PI_PAGE, re.DOTALL)
+    recipe = recipe.replace("DNS:sink.example.org", "IP:127.0.0.1").replace(*change)
+    subprocess.run(["sh", "-ec", recipe], cwd=folder, check=True, capture_output=True)
+    with Mosquitto(folder, f"allow_anonymous true\ncertfile {folder}/broker.crt\nkeyfile {folder}/broker.key") as server:
+        broker = Broker.from_url(f"mqtts://127.0.0.1:{server.port}", ca_file=trusted and folder / trusted)
+        broker.tls.verify_flags |= ssl.VERIFY_X509_STRICT
+        return asyncio.run(echo(broker))
+
+
+def test_the_pi_pages_certificates_pass_strict_checks(tmp_path):
+    assert connect_strictly(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("change", "advice"),
+    [
+        (("-addext keyUsage=critical,keyCertSign", "-extensions v3_ca"), "lacks an extension"),
+        (("IP:127.0.0.1", "DNS:elsewhere.example"), "subjectAltName must list"),
+    ],
+)
+def test_ca_file_is_not_blamed_for_a_flaw_in_a_certificate(tmp_path, change, advice):
+    with pytest.raises(UserError, match=advice) as failure:
+        connect_strictly(tmp_path, change)
+    assert "ca_file" not in str(failure.value)
+
+
+def test_an_unknown_ca_calls_for_ca_file(tmp_path):
+    with pytest.raises(UserError, match="needs ca_file"):
+        connect_strictly(tmp_path, trusted=None)
+
+
+def test_the_pi_page_runs_motejury_from_where_it_installs_it():
+    assert set(re.findall(r"([\w/]*)motejury (?:node|sink)\b", PI_PAGE)) == {"/opt/motejury/bin/"}
 
 
 def test_the_access_rules_stop_a_gateway_from_writing_as_another(secured):
