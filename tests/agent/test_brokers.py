@@ -132,7 +132,9 @@ def connect_strictly(folder, change=("", ""), trusted="ca.crt"):
     (recipe,) = re.findall(r"```sh\n(openssl.*?)```", PI_PAGE, re.DOTALL)
     recipe = recipe.replace("DNS:sink.example.org", "IP:127.0.0.1").replace(*change)
     subprocess.run(["sh", "-ec", recipe], cwd=folder, check=True, capture_output=True)
-    with Mosquitto(folder, f"allow_anonymous true\ncertfile {folder}/broker.crt\nkeyfile {folder}/broker.key") as server:
+    with Mosquitto(
+        folder, f"allow_anonymous true\ncertfile {folder}/broker.crt\nkeyfile {folder}/broker.key"
+    ) as server:
         broker = Broker.from_url(f"mqtts://127.0.0.1:{server.port}", ca_file=trusted and folder / trusted)
         broker.tls.verify_flags |= ssl.VERIFY_X509_STRICT
         return asyncio.run(echo(broker))

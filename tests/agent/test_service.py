@@ -10,7 +10,7 @@ import jinja2
 import pytest
 
 from agent.rig import START, Listener, as_csv, command, network_rows, process, running_agent
-from inputs.samples import NODE_OF, plain
+from inputs.samples import NODE_OF, chirpstack, plain
 from motejury_node.agent import Input
 from motejury_node.agent.disk.state import StateFolder
 from motejury_node.errors import UserError
@@ -197,6 +197,21 @@ def test_home_assistant_discovers_each_series(mosquitto, sink, tmp_path):
     ]
     assert states[1:] == ["error", "ON"]
     assert len({each["unique_id"] for each in config["components"].values()}) == 3
+
+
+def test_chirpstack_devices_of_one_name_stay_apart_whichever_speaks_first_after_a_restart(mosquitto, sink, tmp_path):
+    for order in (("a1", "b2"), ("b2", "a1")):
+        sink.verdicts.clear()
+        with running_agent(mosquitto, tmp_path):
+            for step in range(8):
+                for eui in order:
+                    device = {"devEui": eui, "deviceName": "probe"}
+                    sink.publish(*chirpstack(time.time(), int(eui[1]) + step / 10, deviceInfo=device))
+            wait_for(lambda: len(sink.verdicts) >= 10, "verdicts")
+        assert {(each["node"], int(each["value"])) for each in sink.verdicts if each["value"]} == {
+            ("probe", 1),
+            ("probe/b2", 2),
+        }
 
 
 def test_a_growing_file_is_followed_through_restarts_and_rotation(mosquitto, sink, tmp_path):

@@ -13,7 +13,7 @@ import tempfile
 import zlib
 from pathlib import Path
 
-from inputs.samples import NODE_OF
+from inputs.samples import NODE_OF, chirpstack
 
 NOW = 1_772_615_700.0
 _DEVICE = {"ieee_address": "0x1", "friendly_name": "a", "definition": {"exposes": [{"property": "x", "access": 2}]}}
@@ -26,6 +26,9 @@ MESSAGES = [
     ("tele/hub/SENSOR", {"ZbReceived": {"0x1": {"Name": "a", "Humidity": 5}}, "E": {"Power": [1, 2]}, "TempUnit": "F"}),
     ("homeassistant/sensor/a/b/config", {"stat_t": "porch/sensor/b/state", "dev_cla": "x", "unit_of_meas": "°F"}),
     ("porch/sensor/b/state", "1"),
+    ("zigbee2mqtt/b/temperature", "1"),
+    chirpstack(NOW + 1, 0, object={"messages": [[{"measurementId": "4101", "measurementValue": 1, "type": "a"}]]}),
+    chirpstack(NOW + 2, 0, object={"history": [{"timestamp": NOW, "a": 1}, {"id": 1, "name": "a", "value": 1}]}),
     ("json/a", {"id": 1, "at": NOW, "a": [{"b": 1}]}),
     ("number/a/b", "1"),
     ("line", "time,node,a\n2026-03-04 09:15,a,1\n04.03.2026 09:16;a;1,5\ntime,node,channel,value\n1,a,b,2"),

@@ -297,3 +297,115 @@ def test_a_bad_message_is_named_and_the_next_is_handled(hear, caplog, payload, c
     assert "motejury/v1/readings" in caplog.text
     assert cause in caplog.text
     assert "(bad_messages: 1)" in caplog.text
+
+
+def test_zigbee2mqtt_takes_a_change_within_the_same_whole_second(hear):
+    states = (18, 60), (19, 60), (19, 61), (19, 61)
+    items = hear(*(zigbee(NOW, temperature, humidity=humidity) for temperature, humidity in states))
+    assert [item.values for item in items[1:]] == [{"temperature": 19}, {"humidity": 61}]
+
+
+def test_zigbee2mqtt_reads_attributes_on_their_own_topics(hear, caplog):
+    def state(temperature, humidity, node="hall/north"):
+        others = {"battery": 87, "voltage": 2900, "occupancy": "false", "color-x": 0.3, "last_seen": iso(NOW)}
+        attributes = {"temperature": temperature, "humidity": humidity} | others
+        return [(f"zigbee2mqtt/{node}/{name}", str(value)) for name, value in attributes.items()]
+
+    groups = [("zigbee2mqtt/bridge/groups", [{"friendly_name": "upstairs"}])]
+    items = hear(*state(18, 60), *state(19, 60), *state(1, 2, "upstairs"), retained=groups, gap=0.01)
+    assert values(items) == [
+        ("hall/north", each) for each in ({"temperature": 18}, {"humidity": 60}, {"temperature": 19})
+    ]
+    assert not caplog.text
+
+
+def test_every_device_format_gives_one_name_and_unit_for_a_quantity(hear):
+    described = {
+        "a": ("kPa", "atmospheric_pressure", 101.3),
+        "b": ("Pa", "pressure", 101300),
+        "c": ("ppm", "carbon_dioxide", 400),
+        "absolute_humidity": ("g/m³", "", 9),
+        "cellar_abs_humidity": ("g/m³", "", 9),
+        "color_temperature": ("K", "", 4000),
+    }
+    retained = [
+        (f"homeassistant/sensor/e/{name}/config", {"stat_t": f"e/sensor/{name}/state", "unit_of_meas": u, "dev_cla": c})
+        for name, (u, c, _) in described.items()
+    ]
+    exposes = [{"property": "pressure", "unit": "kPa"}, {"property": "temperature", "unit": "°F"}]
+    retained += [("zigbee2mqtt/bridge/devices", [{"friendly_name": "z", "definition": {"exposes": exposes}}])]
+    items = hear(
+        *((f"e/sensor/{name}/state", str(value)) for name, (_, _, value) in described.items()),
+        zigbee(NOW, 50, "z", pressure=101.3, pm25=4),
+        ("tele/t/SENSOR", {"S": {"CarbonDioxide": 400, "aHumidity": 9, "PM2.5": 4, "HeatIndex": 50}, "TempUnit": "F"}),
+        rtl_433(NOW, 10, pressure_Pa=101300),
+        rtl_433(NOW, 10, id=1, pressure_psi=10),
+        retained=retained,
+    )
+    assert values(items) == [
+        ("e/a", {"pressure": 1013}),
+        ("e/b", {"pressure": 1013}),
+        ("e/c", {"co2": 400}),
+        ("e", {"absolute_humidity": 9}),
+        ("e/cellar_abs", {"absolute_humidity": 9}),
+        ("e", {"color_temperature": 4000}),
+        ("z", {"temperature": 10, "pressure": 1013, "pm2_5": 4}),
+        ("t/S", {"co2": 400, "absolute_humidity": 9, "pm2_5": 4, "heat_index": 10}),
+        ("Acme-TH2/2/173", {"temperature": 10, "pressure": 1013}),
+        ("Acme-TH2/2/1", {"temperature": 10, "pressure": 689.4757}),
+    ]
+
+
+def test_rtl_433_counts_a_value_once_in_a_burst_of_differing_messages(hear):
+    burst = [rtl_433(NOW + at / 2, 6.3, **more) for at, more in enumerate([{"humidity": 80}, {"rain_mm": 3}] * 3)]
+    items = hear(*burst, rtl_433(NOW + 30, 6.3, humidity=80))
+    first = {"temperature": 6.3, "humidity": 80}
+    assert [item.values for item in items] == [first, {"rain": 3}, first]
+
+
+def test_lorawan_list_entries_go_by_what_they_say_they_are(hear, caplog):
+    def sensecap(*pairs, **more):
+        return [{"measurementId": each, "measurementValue": value} | more for each, value in pairs]
+
+    flat = sensecap((4099.0, 800), (4097, 7), (4097, 8), (4999, 1), (3000, 90), type="report_telemetry")
+    nested = [
+        [{"Battery(%)": 84}],
+        sensecap(("4097", "-2.5"), ("4101", 101300)),
+        sensecap(("4197", 9), type="Longitude"),
+    ]
+    decoded = [
+        {"err": 0, "valid": True, "payload": "0106", "messages": [{"type": "upload_battery", "battery": 9}, *flat]},
+        {"data": {"messages": nested}},
+        {"sensors": [{"name": "Temperature", "value": 50, "unit": "°F"}, {"type": "ph", "channel": 2, "value": 7}]},
+        {"probes": [{"channel": 3, "t": 1}], "levels": [5, 6]},
+    ]
+    items = hear(*(chirpstack(NOW + at, 0, object=each) for at, each in enumerate(decoded)))
+    assert [item.values for item in items] == [
+        {"illuminance": 800, "temperature": 7, "temperature_2": 8, "measurement_4999": 1},
+        {"temperature": -2.5, "pressure": 1013},
+        {"temperature": 10, "ph_2": 7},
+        {"probes_3_t": 1, "levels_1": 5, "levels_2": 6},
+    ]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(("sample", "field"), [(chirpstack, "object"), (things_stack, "decoded_payload")])
+def test_lorawan_history_has_its_own_times(hear, caplog, sample, field):
+    history = [{"timestamp": at, "temperature": value} for at, value in ((NOW - 600, 6), (NOW - 1200, 5), (99, 4))]
+    items = hear(sample(NOW, 0, **{field: {"temperature": 7, "history": history}}))
+    assert [(item.time - NOW, item.values) for item in items if isinstance(item, Reading)] == [
+        (-1200, {"temperature": 5}),
+        (-600, {"temperature": 6}),
+        (0, {"temperature": 7}),
+    ]
+    assert "set the device's clock" in caplog.text
+
+
+def test_things_stack_devices_of_one_id_stay_apart(hear):
+    def uplink(at, application):
+        topic, message = things_stack(NOW + at, 1)
+        ids = {"device_id": "probe", "application_ids": {"application_id": application}}
+        return topic, message | {"end_device_ids": ids}
+
+    items = hear(uplink(0, "farm"), uplink(1, "barn"), uplink(2, "farm"))
+    assert [item.node for item in items] == ["probe", "probe/barn", "probe"]

@@ -5,13 +5,14 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta, Struct, inspect
 
 from motejury_node.detector import ChannelType, Settings
 from motejury_node.errors import UserError
+from motejury_node.inputs.quantities import usual_name
 from motejury_node.inputs.sources import USUAL_TOPICS, FormatName, Input, Source
 from motejury_node.mqtt import Broker
 from motejury_node.reporting import Limit, ReportSettings
@@ -20,6 +21,7 @@ from motejury_node.tables import ReadOptions
 STDIN = Path("-")
 MAX_CONFIG_BYTES = 1 << 20
 # These are the characters that read the same in a topic as in a broker's access rules.
+_Setting = TypeVar("_Setting")
 _NAME = re.compile(r"[A-Za-z0-9._~-]{1,64}")
 
 
@@ -72,10 +74,10 @@ class Config(Struct, frozen=True, kw_only=True):
         return self.inputs or [Input(format) for format in USUAL_TOPICS]
 
     def detector_settings(self) -> Settings:
-        return Settings(self.sensitivity, self.channels, self.max_series)
+        return Settings(self.sensitivity, _with_usual_names(self.channels), self.max_series)
 
     def report_settings(self) -> ReportSettings:
-        return ReportSettings(self.limits, self.digest_interval, self.every_reading)
+        return ReportSettings(_with_usual_names(self.limits), self.digest_interval, self.every_reading)
 
     def brokers(self) -> tuple[Broker, Broker | None]:
         """The sink's, and the sensors' if that is another."""
@@ -96,6 +98,11 @@ class Config(Struct, frozen=True, kw_only=True):
                 Source(each, "gateway")
             except UserError as error:
                 raise UserError(f"input {number}: {error}") from None
+
+
+def _with_usual_names(by_channel: dict[str, _Setting]) -> dict[str, _Setting]:
+    """What is set under a device's own name for a quantity holds for the channel that it becomes."""
+    return {usual_name(channel): setting for channel, setting in by_channel.items()} | by_channel
 
 
 def _broker(settings: str | BrokerSettings, environment: str) -> Broker:

@@ -70,7 +70,7 @@ class Agent:
     def _assemble(self) -> None:
         config, storage = self.config, self._storage
         self._gateway, self._outbox, name = storage.gateway, storage.outbox, storage.name
-        self._intake = Intake(config.live_inputs(), name, self.counters)
+        self._intake = Intake(config.live_inputs(), name, self.counters, storage.learned.owners)
         self._courier = Courier(self._outbox, topic("reports", name), self.counters)
         self._topics = VerdictTopics(name, self._gateway.registry, config.home_assistant, self.counters)
         self._own_summaries, self._acks, self._directory = (topic(s, name) for s in ("summaries", "acks", "directory"))

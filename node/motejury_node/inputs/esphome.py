@@ -1,19 +1,26 @@
 """ESPHome: a bare number on a topic for each sensor, described by its Home Assistant discovery message."""
 
+import math
 import re
 
 from msgspec import Struct
 
 from motejury_node.errors import UserError
-from motejury_node.inputs.fields import bare_number, channel_of, in_usual_unit, load_json
+from motejury_node.inputs.fields import bare_number, channel_of, load_json, snake_case
+from motejury_node.inputs.quantities import to_usual_units, usual_name
 from motejury_node.inputs.records import BridgeState, Item, Reading, Recent
 
 _STATE = "/sensor/+/state"
 _DISCOVERY = "homeassistant/sensor/+/+/config"
 # Every state is sent again just after a reconnection.
 _RESEND_SECONDS = 10.0
+# The longest ending wins, so `absolute_humidity` is not the humidity of a place called `absolute`.
 _QUANTITY = re.compile(
-    r"(?:(.+?)_)??(temperature|humidity|pressure|illuminance|co2|tvoc|moisture|dew_point|power|voltage|current|energy)"
+    r"""(?:(.+?)_)??(
+      (?:color_)?temperature | (?:absolute_)?humidity | (?:vapor_)?pressure | (?:apparent_|reactive_)?power
+    | illuminance|co2|tvoc|moisture|dew_point|voltage|current|energy
+    )""",
+    re.VERBOSE,
 )
 
 
@@ -23,6 +30,14 @@ class _Description(Struct):
     is_diagnostic: bool = False
 
 
+class _State(Struct):
+    """A sensor's last state, and the last two waits for one."""
+
+    value: float
+    heard_at: float
+    gaps: tuple[float, ...] = ()
+
+
 class EspHome:
     def __init__(self, topic: str) -> None:
         if not topic.endswith(_STATE):
@@ -30,8 +45,8 @@ class EspHome:
         # Descriptions first, so that the broker hands over the retained ones before any reading.
         self.filters = [_DISCOVERY, topic.removesuffix(_STATE) + "/status", topic]
         self._descriptions: Recent[str, _Description] = Recent()
-        self._values: Recent[str, float] = Recent()
-        self._online_at: Recent[str, float] = Recent()
+        self._states: Recent[str, _State] = Recent()
+        self._said_at: Recent[tuple[str, bytes], float] = Recent()
 
     def parse(self, topic: str, payload: bytes, retained: bool, arrival: float) -> list[Item]:
         if topic.endswith("/config"):
@@ -39,23 +54,35 @@ class EspHome:
             return []
         if topic.endswith("/status"):
             device = topic.removesuffix("/status")
-            if payload == b"online" and not retained:
-                self._online_at.put(device, arrival)
-            return [BridgeState(device, payload == b"online")] if payload in (b"online", b"offline") else []
+            if payload not in (b"online", b"offline"):
+                return []
+            if not retained:
+                self._said_at.put((device, payload), arrival)
+            return [BridgeState(device, payload == b"online")]
         device, _, sensor = topic.removesuffix("/state").rpartition("/sensor/")
         description = self._descriptions.get(topic) or _Description()
-        channel = channel_of(sensor)
-        if not channel or description.is_diagnostic or (value := bare_number(payload)) is None:
+        if not channel_of(sensor) or description.is_diagnostic or (value := bare_number(payload)) is None:
             return []
-        if self._values.repeats(topic, value) and arrival - self._online_at.get(device, 0.0) < _RESEND_SECONDS:
+        if self._is_resent(device, topic, value, arrival):
             return []
-        # Only channels of one name are compared, so `attic_temperature` is the temperature of the node `attic`.
-        if quantity := _QUANTITY.fullmatch(channel):
-            part, channel = quantity[1], quantity[2]
-        else:
-            part, channel = (channel, description.device_class) if description.device_class else (None, channel)
-        node = f"{device}/{part}" if part else device
-        return [Reading(node, None, {channel: in_usual_unit(value, description.unit)}, device)]
+        part, channel = _split(snake_case(sensor), description)
+        values = {channel: value}
+        units = to_usual_units(values, {channel: description.unit})
+        return [Reading(f"{device}/{part}" if part else device, None, values, device, units)]
+
+    def _is_resent(self, device: str, topic: str, value: float, now: float) -> bool:
+        """A device that wakes from deep sleep connects anew too, but by then a reading is due."""
+        last = self._states.get(topic)
+        self._states.put(topic, _State(value, now, (*last.gaps[-1:], now - last.heard_at) if last else ()))
+        online_at, offline_at = (self._said_at.get((device, word), -math.inf) for word in (b"online", b"offline"))
+        if last is None or last.value != value or now - online_at >= _RESEND_SECONDS:
+            return False
+        # The shorter of two waits, as one may have been an outage.
+        early = max(min(last.gaps, default=0.0) / 2, 0.0 if offline_at > last.heard_at else _RESEND_SECONDS)
+        if now - last.heard_at < early:
+            self._states.put(topic, last)
+            return True
+        return False
 
     def _describe(self, payload: bytes) -> None:
         config = load_json(payload)
@@ -72,3 +99,11 @@ class EspHome:
             self._descriptions.put(
                 topic, _Description(text("unit_of_meas", "unit_of_measurement"), device_class, is_diagnostic)
             )
+
+
+def _split(name: str, description: _Description) -> tuple[str | None, str]:
+    """Only channels of one name are compared, so `attic_temperature` is the temperature of the node `attic`."""
+    if quantity := _QUANTITY.fullmatch(name):
+        is_absolute = quantity[2] == "humidity" and description.unit.startswith(("g/m", "mg/m"))
+        return quantity[1], "absolute_humidity" if is_absolute else quantity[2]
+    return (name, usual_name(description.device_class)) if description.device_class else (None, usual_name(name))

@@ -10,10 +10,12 @@ from typing import Any
 import msgspec
 
 from motejury_node.errors import UserError
+from motejury_node.inputs.quantities import usual_name
 from motejury_node.inputs.records import Recent
 from motejury_node.tables.times import TimeParser
 
 MAX_NAME_BYTES = 200
+MAX_CHANNELS = 256
 MAX_DEPTH = 8
 # Zoneless stamps this close to their arrival are taken for some local time.
 _ZONE_REACH = 15 * 3600
@@ -24,18 +26,10 @@ _HOUSEKEEPING = re.compile(
     | version|firmware|update|seq(uence)?|f_?cnt|f_?port|crc|checksum|mic|flags?|status|mode|action|button|error
     | calibration|precision|sensitivity|threshold|setpoint|timeout|interval|delay|outage|alarm
     | id|endpoint|address|protocol|(sub)?type|epoch|timestamp|last_seen|latitude|longitude
-    )(_|$)
+    )([_(]|$)
     | ^(device_temperature|esp32_temperature|time|ts|lat|lon|lng|channel|device)$""",
     re.VERBOSE,
 )
-# Each unit's way to degrees Celsius or hectopascals, as (offset, factor).
-_CONVERSIONS = {
-    "F": (-32.0, 5 / 9),
-    "°F": (-32.0, 5 / 9),
-    "K": (-273.15, 1.0),
-    "mmHg": (0.0, 1.333224),
-    "inHg": (0.0, 33.86389),
-}
 _decoder = msgspec.json.Decoder()
 
 
@@ -108,7 +102,7 @@ def _channel(name: str, keep_spelling: bool) -> str | None:
     plain = snake_case(name)
     if not name or _HOUSEKEEPING.search(plain):
         return None
-    return name if keep_spelling else plain
+    return name if keep_spelling else usual_name(plain)
 
 
 def channel_of(field: str, keep_spelling: bool = False) -> str | None:
@@ -133,14 +127,6 @@ def measurements(
         elif (finite := number(value)) is not None:
             values[channel] = finite
     return values
-
-
-def in_usual_unit(value: float, unit: Any) -> float:
-    """Temperatures in °C and pressures in hPa, so that failure codes and the user's limits mean one thing."""
-    if not isinstance(unit, str) or unit not in _CONVERSIONS:
-        return value
-    offset, factor = _CONVERSIONS[unit]
-    return round((value + offset) * factor, 6)
 
 
 class Stamps:

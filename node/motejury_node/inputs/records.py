@@ -12,12 +12,17 @@ Value = TypeVar("Value")
 
 
 class Reading(Struct, gc=False):
-    """`time` is None where the message has no stamp worth trusting. `bridge` names what relayed it."""
+    """`time` is None where the message has no stamp worth trusting. `bridge` names what relayed it.
+
+    `units` has those that the device tells. A reading that it stored and delivered later has the time it was `sent`.
+    """
 
     node: str
     time: float | None
     values: dict[str, float]
     bridge: str = ""
+    units: dict[str, str] = {}
+    sent: float | None = None
 
 
 class BridgeState(Struct):
@@ -39,7 +44,7 @@ class Position(Struct):
 
 
 class Flaw(Struct):
-    """Part of a line that could not be read, though the rest could."""
+    """Part of a line or message that could not be read, though the rest could."""
 
     cause: str
 

@@ -5,7 +5,8 @@ import re
 from typing import Any
 
 from motejury_node.errors import UserError
-from motejury_node.inputs.fields import as_object, channel_of, in_usual_unit, load_json, name_of, number
+from motejury_node.inputs.fields import as_object, channel_of, load_json, name_of, number
+from motejury_node.inputs.quantities import to_usual_units
 from motejury_node.inputs.records import Item, Reading
 from motejury_node.tables.times import LATEST
 
@@ -15,6 +16,8 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9:./_-]*")
 _NODE_AND_CHANNEL = re.compile(r"(.+)[:/]([^:/]+)")
 _BASE_FIELDS = ("bn", "bt", "bu", "bv", "bs")
 _HOUSEKEEPING_UNITS = ("%EL", "EL", "dBW", "dBm", "lat", "lon")
+# SenML's C and F are coulombs and farads, and its % is a ratio.
+_SYMBOLS = {"%RH": "%", "%": "", "/": "", "C": "", "F": ""}
 # For a record that has no name of its own, its unit is all that says what it measures.
 _QUANTITIES = {"Cel": "temperature", "K": "temperature", "%RH": "humidity", "Pa": "pressure", "lx": "illuminance"}
 
@@ -42,10 +45,11 @@ def readings_of(pack: Any, now: float, retained: bool = False) -> list[Reading]:
             time += now
         node, quantity = _split(_text(fields, "bn"), _text(fields, "n"), unit)
         if unit in ("%", "/") and "humidity" in quantity.lower():
-            value *= 100
-        value = value / 100 if unit == "Pa" else in_usual_unit(value, unit) if unit == "K" else value
+            value, unit = value * 100, "%RH"
         if (channel := channel_of(quantity, keep_spelling=True)) and math.isfinite(value):
-            readings.setdefault((time, node), Reading(node, time, {})).values[channel] = value
+            reading = readings.setdefault((time, node), Reading(node, time, {}))
+            reading.values[channel] = value
+            reading.units |= to_usual_units(reading.values, {channel: _SYMBOLS.get(unit, unit)})
     return [readings[key] for key in sorted(readings)]
 
 

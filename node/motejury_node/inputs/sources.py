@@ -10,11 +10,12 @@ from msgspec import Meta, Struct
 
 from motejury_node.errors import UserError
 from motejury_node.inputs.esphome import EspHome
-from motejury_node.inputs.fields import Stamps, name_of
+from motejury_node.inputs.fields import MAX_CHANNELS, Stamps, name_of
 from motejury_node.inputs.lines import PlainLines
 from motejury_node.inputs.lorawan import ChirpStack, ThingsStack
 from motejury_node.inputs.mapped import BareNumber, MappedJson
 from motejury_node.inputs.plain import Plain
+from motejury_node.inputs.quantities import usual_name
 from motejury_node.inputs.records import BridgeState, Flaw, Format, Item, Reading
 from motejury_node.inputs.rtl433 import Rtl433
 from motejury_node.inputs.senml import SenMl
@@ -26,7 +27,6 @@ from motejury_node.wire import topics
 MAX_PAYLOAD_BYTES = 1 << 20
 # Zigbee2MQTT's list of devices takes about 10 kB a device.
 MAX_DEVICE_LIST_BYTES = 8 << 20
-MAX_CHANNELS = 256
 # Clocks that were never set count from 1970.
 UNSET_BEFORE = 365 * 86400.0
 
@@ -79,10 +79,11 @@ class Input(Struct, frozen=True, forbid_unknown_fields=True):
 class Source:
     """One input, ready to parse."""
 
-    def __init__(self, settings: Input, gateway: str) -> None:
+    def __init__(self, settings: Input, gateway: str, owners: dict[str, str] | None = None) -> None:
         _check(settings)
         self.settings = settings
-        self._format = _format_of(settings, gateway)
+        self._format = _format_of(settings, gateway, {} if owners is None else owners)
+        self._ignored = {*settings.ignore, *map(usual_name, settings.ignore)}
         self.filters = [] if settings.has_lines else self._format.filters
 
     def parse(self, topic: str, payload: bytes, retained: bool, arrival: float) -> list[Item]:
@@ -116,7 +117,7 @@ class Source:
             return False
         if len(reading.values) > MAX_CHANNELS:
             raise UserError(f"the reading has over the limit of {MAX_CHANNELS} channels")
-        ignored = self.settings.ignore
+        ignored = self._ignored
         for channel, value in list(reading.values.items()):
             name_of(channel, "a channel's name")
             if not math.isfinite(value) or (ignored and any(fnmatchcase(channel, pattern) for pattern in ignored)):
@@ -140,7 +141,7 @@ def _check(settings: Input) -> None:
         name_of(name, "a name under `rename`")
 
 
-def _format_of(settings: Input, gateway: str) -> Format:
+def _format_of(settings: Input, gateway: str, owners: dict[str, str]) -> Format:
     topic = "" if settings.has_lines else settings.topic or USUAL_TOPICS[settings.format]
     table = settings.table
     stamps = Stamps(TimeParser(settings.timezone or table.timezone, table.date_order, table.time_format))
@@ -159,9 +160,9 @@ def _format_of(settings: Input, gateway: str) -> Format:
         case "rtl_433":
             return Rtl433(topic, stamps)
         case "chirpstack":
-            return ChirpStack(topic, stamps)
+            return ChirpStack(topic, stamps, owners)
         case "things_stack":
-            return ThingsStack(topic, stamps)
+            return ThingsStack(topic, stamps, owners)
         case "senml":
             return SenMl(topic)
         case "json":

@@ -3,12 +3,14 @@
 from typing import Any
 
 from motejury_node.errors import UserError
-from motejury_node.inputs.fields import Stamps, as_object, in_usual_unit, load_object, measurements
+from motejury_node.inputs.fields import Stamps, as_object, load_object, measurements
+from motejury_node.inputs.quantities import to_usual_units
 from motejury_node.inputs.records import BridgeState, Item, Reading, Recent
 
 _NOT_SENSORS = ("ESP32", "Wifi", "ZbReceived")
 # Yesterday's total moves once a day, and Period is the energy since the last message.
 _NOT_MEASURED = ("Yesterday", "Period", "TotalStartTime", "Name", "Device")
+_ENERGY_UNITS = {"total": "kWh", "today": "kWh", "power": "W", "voltage": "V", "current": "A", "frequency": "Hz"}
 
 
 class Tasmota:
@@ -34,7 +36,9 @@ class Tasmota:
             if isinstance(sensor, dict) and name not in _NOT_SENSORS:
                 # DS18B20-1 becomes DS18B20-2 when a probe is added, but keeps its Id.
                 node = f"{device}/{sensor['Id'] if isinstance(sensor.get('Id'), str) else name}"
-                readings.append(Reading(node, time, _in_usual_units(sensor, message), device))
+                values = measurements(sensor, _NOT_MEASURED)
+                units = to_usual_units(values, {channel: _unit(name, channel, message) for channel in values})
+                readings.append(Reading(node, time, values, device, units))
         for address, sensor in as_object(message.get("ZbReceived", {}), "ZbReceived").items():
             given = as_object(sensor, "a Zigbee device").get("Name")
             node = given if isinstance(given, str) else f"{device}/{address}"
@@ -42,11 +46,9 @@ class Tasmota:
         return readings
 
 
-def _in_usual_units(sensor: dict[str, Any], message: dict[str, Any]) -> dict[str, float]:
-    values = measurements(sensor, _NOT_MEASURED)
-    for channel, value in values.items():
-        if "temperature" in channel or channel == "dew_point":
-            values[channel] = in_usual_unit(value, message.get("TempUnit"))
-        elif "pressure" in channel:
-            values[channel] = in_usual_unit(value, message.get("PressureUnit"))
-    return values
+def _unit(sensor: str, channel: str, message: dict[str, Any]) -> Any:
+    if "temperature" in channel or channel in ("dew_point", "heat_index"):
+        return message.get("TempUnit")
+    if "pressure" in channel:
+        return message.get("PressureUnit")
+    return _ENERGY_UNITS.get(channel.rstrip("_0123456789")) if sensor == "ENERGY" else None

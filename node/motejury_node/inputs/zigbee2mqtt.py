@@ -1,9 +1,11 @@
 """Zigbee2MQTT, whose every message repeats the cached value of every attribute."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from motejury_node.errors import UserError
-from motejury_node.inputs.fields import Stamps, as_object, load_json, load_object, measurements
+from motejury_node.inputs.fields import Stamps, as_object, channel_of, load_json, load_object, measurements
+from motejury_node.inputs.quantities import to_usual_units
 from motejury_node.inputs.records import BridgeState, Gone, Item, Reading, Recent
 
 HOME_ASSISTANT_STATUS = "homeassistant/status"
@@ -41,6 +43,8 @@ class Zigbee2Mqtt:
         self._last_seen: Recent[str, float] = Recent()
         self._names: dict[str, str] = {}
         self._settings: dict[str, set[str]] = {}
+        self._units: dict[str, dict[str, Any]] = {}
+        self._sends_json: Recent[str, None] = Recent()
         self._groups: set[str] = set()
         self._replay_until = 0.0
 
@@ -50,6 +54,9 @@ class Zigbee2Mqtt:
             is_online = b"online" in payload
             if is_online and not retained:
                 self._replay_until = arrival + _REPLAY_SECONDS
+                # A restart may have changed `output`.
+                if topic != HOME_ASSISTANT_STATUS:
+                    self._sends_json.clear()
             return [] if topic == HOME_ASSISTANT_STATUS else [BridgeState(self._base, is_online)]
         if name == "bridge/devices":
             return self._list_devices(_named(payload))
@@ -57,21 +64,33 @@ class Zigbee2Mqtt:
             self._groups = {group["friendly_name"] for group in _named(payload)}
         levels = name.split("/")
         is_command = "set" in levels[1:] or "get" in levels[1:] or levels[-1] == "availability"
-        # With `output: attribute_and_json`, each attribute also has a topic of its own below its device.
+        # With `output: attribute`, each attribute has a topic of its own below its device.
         is_attribute = payload[:1] != b"{" and len(levels) > 1
-        if not name or levels[0] == "bridge" or is_command or is_attribute or name in self._groups:
+        node = name.rpartition("/")[0] if is_attribute else name
+        if not node or levels[0] == "bridge" or is_command or node in self._groups:
             return []
-        return self._read_state(name, load_object(payload), retained, arrival)
+        if not is_attribute:
+            state = load_object(payload)
+            if not retained:
+                self._sends_json.put(node, None)
+            return self._read_state(node, state, retained, arrival)
+        # With `attribute_and_json` the JSON comes first. Nested attributes are joined by dashes.
+        if node in self._sends_json or levels[-1].partition("-")[0] in ("last_seen", *self._not_measured(node)):
+            return []
+        return self._read_state(node, {levels[-1]: payload.decode(errors="replace")}, retained, arrival)
+
+    def _not_measured(self, node: str) -> set[str]:
+        return {"device", "color", *self._settings.get(node, ())}
 
     def _read_state(self, node: str, state: dict[str, Any], retained: bool, arrival: float) -> list[Item]:
         time = self._stamps.read(state.get("last_seen"), arrival)
-        if time is not None and self._last_seen.repeats(node, time):
-            return []
-        values = measurements(state, {"device", "color", *self._settings.get(node, ())})
+        values = measurements(state, self._not_measured(node))
         if "battery" in state or values.get("voltage", 0) > 1000:
             values.pop("voltage", None)
-        is_replay = time is None and (retained or arrival < self._replay_until)
-        return [Reading(node, time, self._fresh(node, values, time or arrival, is_replay), self._base)]
+        units = to_usual_units(values, self._units.get(node, {}))
+        # A stamp in whole seconds can repeat with news, so a replay's changed values still count.
+        is_replay = (retained or arrival < self._replay_until) if time is None else self._last_seen.repeats(node, time)
+        return [Reading(node, time, self._fresh(node, values, time or arrival, is_replay), self._base, units)]
 
     def _fresh(self, node: str, values: dict[str, float], now: float, is_replay: bool) -> dict[str, float]:
         """Values that changed. One that did not counts when overdue, or when nothing else explains the message."""
@@ -86,7 +105,8 @@ class Zigbee2Mqtt:
                 fresh[channel] = value
             elif not is_replay:
                 cached[channel] = known
-        is_heartbeat = not fresh
+        # An attribute on its own topic does not show whether another one caused it.
+        is_heartbeat = not fresh and node in self._sends_json
         for channel, known in cached.items():
             if abs(now - known.counted_at) >= max(_BURST_SECONDS, 0 if is_heartbeat else 2 * known.gap):
                 known.counted_at = now
@@ -97,7 +117,15 @@ class Zigbee2Mqtt:
         names = {str(device.get("ieee_address")): device["friendly_name"] for device in devices}
         gone = set(self._names.values()) - set(names.values())
         self._names = names
-        self._settings = {device["friendly_name"]: _settings_of(device.get("definition")) for device in devices}
+        exposes = {device["friendly_name"]: list(_exposes(device.get("definition"))) for device in devices}
+        self._settings = {
+            name: {str(each.get("property")) for each in listed if _is_setting(each)}
+            for name, listed in exposes.items()
+        }
+        self._units = {
+            name: {channel_of(str(each.get("property"))) or "": each["unit"] for each in listed if "unit" in each}
+            for name, listed in exposes.items()
+        }
         return [Gone(name) for name in sorted(gone)]
 
 
@@ -108,9 +136,7 @@ def _named(payload: bytes) -> list[dict[str, Any]]:
     return [entry for entry in map(as_object, entries) if isinstance(entry.get("friendly_name"), str)]
 
 
-def _settings_of(definition: Any) -> set[str]:
-    """The properties that are set by the user, or that describe the device and not its surroundings."""
-    settings = set()
+def _exposes(definition: Any) -> Iterator[dict[str, Any]]:
     waiting = [definition]
     while waiting:
         expose = waiting.pop()
@@ -118,7 +144,10 @@ def _settings_of(definition: Any) -> set[str]:
             waiting += expose
         elif isinstance(expose, dict):
             waiting += [expose.get("exposes"), expose.get("features")]
-            access = expose.get("access")
-            if expose.get("category") in ("config", "diagnostic") or (isinstance(access, int) and access & _WRITABLE):
-                settings.add(str(expose.get("property")))
-    return settings
+            yield expose
+
+
+def _is_setting(expose: dict[str, Any]) -> bool:
+    """Whether it is set by the user, or describes the device and not its surroundings."""
+    access = expose.get("access")
+    return expose.get("category") in ("config", "diagnostic") or (isinstance(access, int) and bool(access & _WRITABLE))

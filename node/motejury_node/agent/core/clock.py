@@ -79,6 +79,11 @@ class NetworkClock:
         if stamp is None:
             self._keeps_time(name, node, 0.0)
             self._restamp(reading, node, arrival)
+        elif reading.sent is not None:
+            # A stored reading is old on purpose, so the clock to judge is that of its delivery.
+            if abs(reading.sent - arrival) <= TOLERANCE:
+                self._keeps_time(name, node, arrival - reading.sent)
+            self._settled.append(Timed(reading, stamp))
         elif stamp == node.stamp and reading.values == node.values:
             self.repeats += 1
         else:

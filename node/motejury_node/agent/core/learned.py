@@ -25,6 +25,7 @@ class Learned(Struct):
     silences: dict[str, dict[str, Silence]] = {}
     accepted: dict[str, dict[str, float]] = {}
     located: dict[str, NodeEntry] = {}
+    owners: dict[str, str] = {}
     recording: Progress = msgspec.field(default_factory=Progress)
     followed: dict[str, Progress] = {}
     verdict_file: Progress = msgspec.field(default_factory=Progress)

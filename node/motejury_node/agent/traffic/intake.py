@@ -18,8 +18,11 @@ _OWN_OUTPUT = (*(f"{PREFIX}/{stream}/" for stream in get_args(Stream) if stream 
 
 
 class Intake:
-    def __init__(self, inputs: Iterable[Input], gateway: str, counters: Counters) -> None:
-        self.sources = [Source(each, gateway) for each in inputs]
+    def __init__(
+        self, inputs: Iterable[Input], gateway: str, counters: Counters, owners: dict[str, str] | None = None
+    ) -> None:
+        owners = {} if owners is None else owners
+        self.sources = [Source(each, gateway, owners) for each in inputs]
         self.filters = list(dict.fromkeys(each for source in self.sources for each in source.filters))
         self._patterns = [(_pattern(source.filters), source) for source in self.sources if source.filters]
         self._sources_of = lru_cache(maxsize=4096)(self._match)
@@ -33,6 +36,9 @@ class Intake:
                 items += source.parse(topic, payload, retained, arrival)
             except UserError as error:
                 self._counters.trouble("bad_messages", f"skipped a message on {topic[:200]}: {error}")
+        for item in items:
+            if isinstance(item, Flaw):
+                self._counters.trouble("bad_messages", f"skipped part of a message on {topic[:200]}: {item.cause}")
         return _through(_BROKER_AS_BRIDGE, items)
 
     def line(self, source: Source, line: bytes, arrival: float, where: str, bridge: str) -> list[Item]:
