@@ -11,6 +11,7 @@ from motejury_node.wire.messages import Report
 
 _LEAST_GRACE = 10.0
 _UNKNOWN_GAP = 3600.0
+_LONGEST_WAKE = 600.0
 # A gateway that hears a series sends a summary of it at least every 20 readings.
 _READINGS_BETWEEN_SUMMARIES = 25
 
@@ -32,10 +33,33 @@ class Pace(Struct, array_like=True, gc=False):
 
 
 class _Bridge(Struct, gc=False):
+    """A device in deep sleep says that it is offline between any two readings. `nap` is for how long, or 0."""
+
     last_heard: float = 0.0
     back_at: float = 0.0
     says_offline: bool = False
     is_reported: bool = False
+    changed_at: float = 0.0
+    awake: float = 0.0
+    nap: float = 0.0
+
+    def change(self, online: bool, now: float) -> None:
+        lasted, self.changed_at = now - self.changed_at, now
+        if not online:
+            self.awake = lasted
+        if self.awake > _LONGEST_WAKE or (online and self.awake >= lasted):
+            self.nap = 0.0
+        elif online:
+            # An outage is not a nap, so that grows by steps.
+            self.nap = min(lasted, 2 * self.nap or lasted)
+
+    def is_overdue(self, pace: Pace, now: float) -> bool:
+        last = max(pace.last, self.last_heard, self.changed_at if self.nap else 0.0)
+        return now > last + 2 * max(pace.gap or _UNKNOWN_GAP, self.nap)
+
+    def has_woken_since(self, time: float) -> bool:
+        """Whether it has been through a whole wake, in which every sensor had its turn."""
+        return bool(self.nap) and self.says_offline and not self.is_reported and self.back_at > time
 
 
 class Silence(Struct, array_like=True, gc=False):
@@ -74,7 +98,7 @@ class Bridges:
             for channel in channels:
                 waiting.pop(channel, None)
         bridge = self._bridges.get(name) or self._add(name)
-        bridge.last_heard = time
+        bridge.last_heard, bridge.changed_at = time, bridge.changed_at or time
         if bridge.says_offline or bridge.is_reported:
             self.says(name, True, time)
 
@@ -88,6 +112,8 @@ class Bridges:
         if online and bridge.is_reported:
             bridge.is_reported = False
             self.reports.append(Report(now, self._node_name(name), "", "normal", reason=f"{name} is back"))
+        if online == bridge.says_offline:
+            bridge.change(online, now)
         bridge.says_offline = not online
 
     def is_down(self, name: str, now: float, reason: str) -> None:
@@ -119,8 +145,7 @@ class Bridges:
             return []
         members = Counter(pace.bridge for pace in self.paces.values() if not pace.is_silent)
         for pace in self.paces.values() if offline else ():
-            # A device in deep sleep says that it is offline between any two readings.
-            if pace.bridge in offline and now > max(pace.last, self._bridges[pace.bridge].last_heard) + 2 * pace.gap:
+            if pace.bridge in offline and self._bridges[pace.bridge].is_overdue(pace, now):
                 self.is_down(pace.bridge, now, f"{pace.bridge} says that it is offline; {_count(members[pace.bridge])}")
 
         released = []
@@ -129,13 +154,14 @@ class Bridges:
             pace = self.paces.get(node) or Pace("", 0.0)
             bridge = self._bridges.get(pace.bridge) or _Bridge()
             since = max(self.listening_since, bridge.back_at)
-            if bridge.is_reported or bridge.says_offline or _is_excused(pace, since, now):
+            noticed = min(silence.noticed for silence in waiting.values())
+            was_missed = bridge.has_woken_since(max(noticed, self.listening_since))
+            if not was_missed and (bridge.is_reported or bridge.says_offline or _is_excused(pace, since, now)):
                 continue
             elsewhere = max(heard_elsewhere(node, channel) for channel in waiting)
             if elsewhere and now < elsewhere + _READINGS_BETWEEN_SUMMARIES * pace.gap:
                 continue
-            noticed = min(silence.noticed for silence in waiting.values())
-            if pace.bridge and members[pace.bridge] > 1 and bridge.last_heard < noticed:
+            if not was_missed and pace.bridge and members[pace.bridge] > 1 and bridge.last_heard < noticed:
                 unheard[pace.bridge] += 1
                 continue
             pace.is_silent = True
