@@ -18,6 +18,7 @@ from motejury_node.wire.topics import topic
 from support.servers import Mosquitto, free_port, require, wait_for
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
+USERS = "gw1", "gw2", "pi.home", "sink", "sensors", "viewer"
 PI_PAGE = (DEPLOY.parent / "docs/raspberry-pi.md").read_text()
 
 
@@ -78,9 +79,9 @@ def secured(tmp_path_factory):
     certify("broker", *signed, "-addext", "subjectAltName=IP:127.0.0.1")
     certify("gw1", *signed)
     passwords = folder / "motejury.passwords"
-    passwords.write_text("".join(f"{name}:{name}-secret\n" for name in ("gw1", "gw2", "sink", "sensors", "viewer")))
+    passwords.write_text("".join(f"{name}:{name}-secret\n" for name in USERS))
     subprocess.run([require("mosquitto_passwd"), "-U", passwords], check=True)
-    (folder / "motejury.acl").write_text((DEPLOY / "mosquitto.acl").read_text())
+    (folder / "motejury.acl").write_text(re.sub(r"#(?=\w)", "", (DEPLOY / "mosquitto.acl").read_text()))
 
     ports = {name: free_port() for name in ("mqtts", "certificate", "ws", "wss")}
     common, secure = (DEPLOY / "mosquitto.conf").read_text().split("listener 1883 127.0.0.1")
@@ -192,6 +193,40 @@ def test_the_access_rules_stop_a_gateway_from_writing_as_another(secured):
         (8, "sensors"),
     }
     assert asyncio.run(who_gets_through("viewer")) == {(1, "gw1"), (2, "gw1"), (6, "gw1"), (7, "gw1"), (8, "sensors")}
+
+
+def heard_by(secured, reader, topic_filter, act):
+    """The first message that a user hears once `act` has run."""
+
+    async def listen():
+        async with connect(login(secured, reader)) as client:
+            await client.listen([topic_filter])
+            await act()
+            return await asyncio.wait_for(anext(client.messages), 10)
+
+    return asyncio.run(listen())
+
+
+def test_the_access_rules_let_home_assistant_announce_itself(secured):
+    async def announce():
+        async with connect(login(secured, "viewer")) as client:
+            await client.publish("homeassistant/status", "online", qos=1)
+
+    for reader in ("gw1", "sensors"):
+        assert heard_by(secured, reader, "homeassistant/status", announce).payload == b"online"
+
+
+def test_a_gateway_with_a_dot_in_its_name_is_told_the_rule_that_lets_its_discovery_through(secured, tmp_path, caplog):
+    async def send_readings():
+        async with connect(login(secured, "sensors")) as client:
+            for value in range(5):
+                await client.publish("motejury/v1/readings", f'{{"node": "a", "x": {value}}}', qos=1)
+
+    url = f"mqtt://pi.home:pi.home-secret@127.0.0.1:{secured.port}"
+    with running_agent(secured, tmp_path, broker=url, name="pi.home", home_assistant=True):
+        message = heard_by(secured, "viewer", "homeassistant/device/#", send_readings)
+    assert re.fullmatch(r"homeassistant/device/pi_home/\w+/config", message.topic.value)
+    assert re.findall("`(.*?)`", caplog.text) == re.findall(r"#(\w.*)", (DEPLOY / "mosquitto.acl").read_text())
 
 
 def test_unsent_messages_are_bounded(mosquitto, monkeypatch):

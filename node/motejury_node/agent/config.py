@@ -54,6 +54,7 @@ class Config(Struct, frozen=True, kw_only=True):
     out: Path | None = None
     publish_verdicts: bool = True
     home_assistant: bool = False
+    units: dict[str, str] = {}
 
     max_series: Annotated[int, Meta(ge=1, le=10**8)] = 10_000
     max_outbox_mb: Annotated[float, Meta(ge=0.01, le=1e6)] = 256.0

@@ -10,11 +10,13 @@ from motejury_node.agent.counters import Counters, log
 from motejury_node.agent.disk.storage import Storage
 from motejury_node.agent.disk.tables import read_recording
 from motejury_node.agent.traffic.courier import Courier
+from motejury_node.agent.traffic.home_assistant import HomeAssistant, warn_of_access_rules
 from motejury_node.agent.traffic.intake import Intake
 from motejury_node.agent.traffic.links import Link, kept_alive
 from motejury_node.agent.traffic.outputs import VerdictTopics
 from motejury_node.agent.traffic.streams import Stream
 from motejury_node.errors import UserError
+from motejury_node.inputs.records import Item
 from motejury_node.wire import codec
 from motejury_node.wire.messages import Ack, Directory, Status
 from motejury_node.wire.summaries import decode_summaries, encode_summaries
@@ -72,7 +74,9 @@ class Agent:
         self._gateway, self._outbox, name = storage.gateway, storage.outbox, storage.name
         self._intake = Intake(config.live_inputs(), name, self.counters, storage.learned.owners)
         self._courier = Courier(self._outbox, topic("reports", name), self.counters)
-        self._topics = VerdictTopics(name, self._gateway.registry, config.home_assistant, self.counters)
+        registry = self._gateway.registry
+        home = HomeAssistant(name, registry, storage.learned.shown, config.units) if config.home_assistant else None
+        self._topics = VerdictTopics(name, registry, home, self.counters)
         self._own_summaries, self._acks, self._directory = (topic(s, name) for s in ("summaries", "acks", "directory"))
         if not config.recording:
             self._gateway.resume_live(time.time())
@@ -96,6 +100,8 @@ class Agent:
             self._local = self._sensors if is_writable else self._main
         self._links = list(dict.fromkeys([self._main, self._sensors]))
         self._sink_client = self._main.client
+        if home:
+            warn_of_access_rules(name, self._local.broker.username)
 
     def _jobs(self) -> list[Coroutine[Any, Any, None]]:
         followed = self._storage.learned.followed
@@ -133,9 +139,13 @@ class Agent:
 
     def _read(self, name: str, payload: bytes, retained: bool) -> None:
         arrival = time.time()
-        self._gateway.take(self._intake.message(name, payload, retained, arrival), arrival)
+        self._take(self._intake.message(name, payload, retained, arrival), arrival)
         if self._flush_due is None:
             self._flush_due = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._flush)
+
+    def _take(self, items: list[Item], arrival: float) -> None:
+        self._topics.note_units(items)
+        self._gateway.take(items, arrival)
 
     def _apply(self, directory: Directory) -> None:
         if directory != self._storage.directory:
@@ -212,7 +222,7 @@ class Agent:
     async def _read_lines(self, stream: Stream) -> None:
         await self._first_attempts()
         async for items in stream:
-            self._gateway.take(items, time.time())
+            self._take(items, time.time())
             await self._pass_on(is_recording=not self._gateway.is_live)
         if self.counters["bad_messages"] and not self._gateway.counts()["nodes"]:
             raise UserError("standard input held no reading that could be read")

@@ -15,6 +15,13 @@ class Progress(Struct):
     mark: str = ""
 
 
+class Shown(Struct, array_like=True, gc=False):
+    """A series in Home Assistant: the unit that its device told, and its last verdict if that is an error."""
+
+    unit: str = ""
+    error: bytes = b""
+
+
 class Learned(Struct):
     """Saved in one piece, so that the detector and the positions in its inputs always agree."""
 
@@ -26,6 +33,7 @@ class Learned(Struct):
     accepted: dict[str, dict[str, float]] = {}
     located: dict[str, NodeEntry] = {}
     owners: dict[str, str] = {}
+    shown: dict[str, dict[str, Shown]] = {}
     recording: Progress = msgspec.field(default_factory=Progress)
     followed: dict[str, Progress] = {}
     verdict_file: Progress = msgspec.field(default_factory=Progress)
