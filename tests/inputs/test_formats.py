@@ -377,14 +377,14 @@ def test_lorawan_list_entries_go_by_what_they_say_they_are(hear, caplog):
         {"err": 0, "valid": True, "payload": "0106", "messages": [{"type": "upload_battery", "battery": 9}, *flat]},
         {"data": {"messages": nested}},
         {"sensors": [{"name": "Temperature", "value": 50, "unit": "°F"}, {"type": "ph", "channel": 2, "value": 7}]},
-        {"probes": [{"channel": 3, "t": 1}], "levels": [5, 6]},
+        {"probes": [{"channel": 3, "t": 1}], "levels": [5, 6], "payload": {"ph": 7}},
     ]
     items = hear(*(chirpstack(NOW + at, 0, object=each) for at, each in enumerate(decoded)))
     assert [item.values for item in items] == [
         {"illuminance": 800, "temperature": 7, "temperature_2": 8, "measurement_4999": 1},
         {"temperature": -2.5, "pressure": 1013},
         {"temperature": 10, "ph_2": 7},
-        {"probes_3_t": 1, "levels_1": 5, "levels_2": 6},
+        {"probes_3_t": 1, "levels_1": 5, "levels_2": 6, "payload_ph": 7},
     ]
     assert not caplog.text
 

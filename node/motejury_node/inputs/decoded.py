@@ -59,7 +59,9 @@ class Decoded:
         if isinstance(value, dict):
             for field, inner in value.items():
                 path = f"{name}_{field}" if name else field
-                if field not in _NOT_MEASURED and channel_of(path):
+                if (field not in _NOT_MEASURED or (field == "payload" and isinstance(inner, dict))) and channel_of(
+                    path
+                ):
                     self._read(inner, reading, path, depth + 1)
         elif isinstance(value, list):
             for position, entry in enumerate(value, 1):
