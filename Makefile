@@ -34,9 +34,11 @@ bench: .venv-wheel/bin/python
 	for topic in detector accuracy scan agent sink incidents simulator outliers interfaces; do \
 		echo "== $$topic"; PATH="$$PWD/.venv-wheel/bin:$$PATH" python benchmarks/$$topic.py || exit; done
 
+# RECORDINGS is a folder with a folder for each sound recording. Without it the judge sees only simulated worlds.
 train: .venv-wheel/bin/python
 	.venv-wheel/bin/python $(INSTALL) ".[train]"
-	.venv-wheel/bin/python -m motejury_simulator.training --out node/motejury_node/detector/judge.json
+	.venv-wheel/bin/python -P -m motejury_simulator.training $(RECORDINGS) $(OPTIONS) \
+		--out node/motejury_node/detector/judge.bin
 
 %/bin/python:
 	$(PYTHON) -m venv $*

@@ -7,7 +7,7 @@ from pathlib import Path
 from setuptools import setup
 
 PER_READING_CODE = [
-    "node/motejury_node/detector/*.py",
+    "node/motejury_node/detector/**/*.py",
     "node/motejury_node/reporting/reporter.py",
     "node/motejury_node/reporting/track.py",
     "node/motejury_node/wire/summaries.py",

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from motejury.scanning.result import Episode, ScanResult
 from motejury.scanning.tally import LABELS
+from motejury_node.detector.kernel.tuning import LEARNING_READINGS
 from motejury_node.detector.records import DRIFT, ERROR, EVENT, LOCAL, NORMAL, SILENT, SUSPECT, UNCHECKED
-from motejury_node.detector.series import LEARNING_READINGS
 from motejury_node.reporting.reporter import LIMIT
 from motejury_node.tables import iso_time
 from motejury_node.tables.sources import some

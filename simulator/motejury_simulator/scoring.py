@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from motejury_node.detector.records import ERROR, EVENT, NORMAL, SILENT, SUSPECT, UNCHECKED, Verdict
+from motejury_node.detector.records import DRIFT, ERROR, EVENT, NORMAL, SILENT, SUSPECT, UNCHECKED, Verdict
 from motejury_simulator.worlds.recording import KINDS, WARM_UP, Indices, Recording, Truth
 
 Mask = NDArray[np.bool_]
@@ -99,6 +99,7 @@ class _Row:
         self._mask = included.swapaxes(1, 2)
         self._series_ends = np.cumsum(self._mask.sum(axis=2).ravel())
         self.truth, self._label = recording.truth.swapaxes(1, 2)[self._mask], judged.label.swapaxes(1, 2)[self._mask]
+        self.is_gradual = recording.kind.swapaxes(1, 2)[self._mask] == KINDS.index(DRIFT)
         self.truth[~scored.swapaxes(1, 2)[self._mask]] = Truth.IGNORE
 
     def labelled(self, *labels: str) -> Mask:
@@ -122,6 +123,7 @@ def _fault_figures(readings: _Row) -> dict[str, float]:
     faulty = readings.truth == Truth.OUTLIER
     accused = readings.labelled(ERROR) | (faulty & readings.labelled(EVENT, SUSPECT))
     faulty |= readings.truth == Truth.ERROR
+    accused |= faulty & readings.is_gradual & readings.labelled(SUSPECT)
     alarms, faults = readings.runs(accused), readings.runs(faulty)
     true_alarms = 2 * alarms.count(faulty) >= alarms.sizes
     in_true_alarm = np.zeros_like(accused)

@@ -83,16 +83,16 @@ def test_a_damaged_or_newer_snapshot_is_refused_by_name():
     for damaged in (b"", b"text", saved[:-20], saved[:50] + b"\0" * 9 + saved[59:], gzip.compress(b"[]")):
         with pytest.raises(UserError, match="damaged"):
             Detector.restore(damaged)
-    with pytest.raises(UserError, match="version 2"):
-        Detector.restore(gzip.compress(b'{"version": 2}'))
+    with pytest.raises(UserError, match="version 3"):
+        Detector.restore(gzip.compress(b'{"version": 3}'))
 
 
 def test_memory_does_not_grow_with_the_readings():
     detector, rows, sizes = Detector(), readings(steps=3000, nodes="abc"), []
     for part in (rows[:1500], rows[1500:]):
         feed(detector, part)
-        sizes.append(gzip.decompress(detector.snapshot()).count(b":"))
-    assert sizes[0] == sizes[1]
+        sizes.append(len(gzip.decompress(detector.snapshot())))
+    assert sizes[1] == pytest.approx(sizes[0], abs=30)  # some counts have gained a digit
 
 
 def test_one_detector_for_each_node_agrees_with_one_for_all():
@@ -111,6 +111,7 @@ def test_one_detector_for_each_node_agrees_with_one_for_all():
     assert sum(detector.counts.summaries for detector in detectors.values()) < 0.2 * len(rows)
 
 
+FAULTS = ("spike", "stuck", "offset", "drift", "noise", "range")
 VALUES = st.one_of(st.floats(), st.sampled_from([0.0, 1.0, 1e-300, 1e30, -1e30, 100.0, 85.0]))
 PAUSES = st.sampled_from([0.0, 1e-9, 1.0, 60.0, 60.0, 60.0, -60.0, 1e7, -1e7])
 CHANNELS = st.sampled_from(["temperature", "humidity", "rain", "direction", "energy", "other"])
@@ -127,7 +128,7 @@ def test_any_stream_gets_one_sound_verdict_for_each_reading(pattern, channel):
     assert len(verdicts) == detector.counts.readings
     for verdict in verdicts:
         assert 0 <= verdict.score <= 1
-        assert bool(verdict.kind) == (verdict.label == "error")
+        assert verdict.kind in {"error": FAULTS, "suspect": ("local", "drift", "")}.get(verdict.label, ("",))
         assert math.isfinite(verdict.estimate) or verdict.kind == "range"
         assert all(math.isfinite(value) for _, value in verdict.witnesses)
     decode_summaries(encode_summaries(detector.take_summaries()))

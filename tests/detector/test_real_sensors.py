@@ -7,7 +7,7 @@ import pytest
 
 from detector.network import NODES, PERIOD, START, between, errors, feed, judge, readings, steps_with, wave
 from motejury import ChannelType, Detector, Settings
-from motejury_node.detector.channel_types import guess_type
+from motejury_node.detector.quantities import guess_quantity
 
 
 def labels_after_learning(found):
@@ -226,7 +226,7 @@ def test_neighbours_may_use_other_units(unit):
     ],
 )
 def test_a_channel_s_type_follows_from_its_name(name, nature):
-    assert guess_type(name).nature == nature
+    assert guess_quantity(name).nature == nature
 
 
 def test_a_channel_s_limits_and_codes_can_be_set():

@@ -44,7 +44,7 @@ def test_the_command_line_and_the_detector_load_nothing_heavy(module):
 @pytest.mark.skipif(not os.environ.get("MOTEJURY_EXPECT_COMPILED"), reason="only a wheel is compiled")
 def test_a_wheel_loads_its_compiled_form():
     """A failed compile does not fail the build, so nothing else would notice."""
-    from motejury_node.detector import series
+    from motejury_node.detector.kernel import series
 
     assert not series.__file__.endswith(".py")
 

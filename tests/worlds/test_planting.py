@@ -3,8 +3,10 @@ import pytest
 
 from motejury_node.errors import UserError
 from motejury_simulator.worlds import (
-    EVENT_SHAPES,
+    KINDS,
+    LOCAL_SHAPES,
     SINGLE_FAULT_SHAPES,
+    USUAL_EVENT_SHAPES,
     Truth,
     make_layout,
     make_world,
@@ -12,6 +14,7 @@ from motejury_simulator.worlds import (
     plant_events,
     plant_fault,
     plant_faults,
+    plant_local_change,
     random_recording,
 )
 
@@ -47,7 +50,7 @@ def test_the_start_of_a_drift_is_too_faint_to_count(world):
     assert world.truth[0, [200, 499], 0].tolist() == [Truth.IGNORE, Truth.ERROR]
 
 
-@pytest.mark.parametrize("shape", [shape for shape in EVENT_SHAPES if shape != "lone"])
+@pytest.mark.parametrize("shape", [shape for shape in USUAL_EVENT_SHAPES if shape != "lone"])
 def test_an_event_is_real_and_has_witnesses(world, shape):
     before = world.values.copy()
     episode = plant_event(world, shape, CENTRE, 200, 60, size=5, channels=[0])
@@ -59,6 +62,33 @@ def test_an_event_is_real_and_has_witnesses(world, shape):
     assert np.abs(change[world.truth == Truth.NORMAL]).max() < 0.06
     assert CENTRE in episode.nodes
     assert len(episode.nodes) == 49 if shape in ("network", "front") else 2 < len(episode.nodes) < 30
+
+
+def test_smoke_hits_each_node_differently_and_a_wave_has_a_trough(world):
+    before = world.values.copy()
+    smoke = plant_event(world, "smoke", CENTRE, 100, 60, size=20, channels=[0])
+    plant_event(world, "wave", CENTRE, 500, 60, size=5, channels=[1])
+    change = world.values - before
+    peaks = change[0].max(axis=0)[list(smoke.nodes)]
+    assert peaks.max() > 2 * peaks.min() > 0
+    assert change[1].min(axis=0).max() < -2 < 2 < change[1].max(axis=0).min()
+
+
+def test_a_dimming_takes_most_of_every_node_s_light():
+    world = make_world("solar", make_layout("grid", 4), 600, 300.0, 1, ["power"], gaps=False)
+    noon, before = int(world.values[0, 100:500].sum(axis=1).argmax()) + 100, world.values.copy()
+    plant_event(world, "dimming", 0, noon - 10, 20)
+    assert ((world.values + 1) / (before + 1))[0].min(axis=0).max() < 0.35
+
+
+@pytest.mark.parametrize("shape", LOCAL_SHAPES)
+def test_a_local_change_is_real_large_and_on_one_node(world, shape):
+    before = world.values.copy()
+    plant_local_change(world, shape, 3, 200)
+    assert (world.values == world.clean).all()
+    assert set(np.argwhere(world.values != before)[:, 2]) == {3}
+    assert set(np.unique(world.truth)) == {Truth.NORMAL, Truth.FRINGE}
+    assert (world.kind == KINDS.index("local")).any()
 
 
 def test_a_front_reaches_nodes_in_turn(world):
@@ -98,10 +128,10 @@ def test_random_recordings_keep_their_promises(seed):
     recording = random_recording(seed)
     present = np.isfinite(recording.values)
     assert (present == np.isfinite(recording.clean)).all()
-    assert not recording.truth[~present | (np.cumsum(present, axis=1) <= 100)].any()
+    assert not recording.truth[~present].any()
     faulty = np.isin(recording.truth, (Truth.ERROR, Truth.IGNORE))
     assert (recording.values == recording.clean)[present & ~faulty].all()
-    assert ((recording.kind > 0) == faulty).all()
+    assert (((recording.kind > 0) & (recording.kind != KINDS.index("local"))) == faulty).all()
     np.testing.assert_array_equal(recording.values, random_recording(seed).values)
 
 

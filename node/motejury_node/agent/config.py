@@ -20,8 +20,8 @@ from motejury_node.tables import ReadOptions
 
 STDIN = Path("-")
 MAX_CONFIG_BYTES = 1 << 20
-# These are the characters that read the same in a topic as in a broker's access rules.
 _Setting = TypeVar("_Setting")
+# These are the characters that read the same in a topic as in a broker's access rules.
 _NAME = re.compile(r"[A-Za-z0-9._~-]{1,64}")
 
 

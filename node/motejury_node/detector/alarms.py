@@ -3,7 +3,7 @@
 import math
 from heapq import heappop, heappush
 
-from motejury_node.detector.series import Series
+from motejury_node.detector.hosted import HostedSeries
 
 
 class Alarms:
@@ -12,11 +12,11 @@ class Alarms:
     def __init__(self) -> None:
         self.earliest = math.inf
         self._times: list[float] = []
-        self._waiting: dict[float, list[Series]] = {}
+        self._waiting: dict[float, list[HostedSeries]] = {}
 
-    def set(self, series: Series, due: float, now: float) -> None:
+    def set(self, series: HostedSeries, due: float, now: float) -> None:
         # Rounded down, so that series with like periods share one entry of the heap.
-        grain = math.ldexp(0.25, math.frexp(series.state.rhythm.period)[1])
+        grain = math.ldexp(0.25, math.frexp(series.period())[1])
         rounded = due - due % grain
         time = rounded if rounded >= now else due
         series.alarm = time
@@ -27,9 +27,9 @@ class Alarms:
             self.earliest = self._times[0]
         waiting.append(series)
 
-    def take_due(self, now: float) -> list[Series]:
+    def take_due(self, now: float) -> list[HostedSeries]:
         """In the order that they were first seen, whatever the history of their alarms."""
-        due: list[Series] = []
+        due: list[HostedSeries] = []
         while self._times and self._times[0] < now:
             time: float = heappop(self._times)
             for series in self._waiting.pop(time):
@@ -45,5 +45,5 @@ class Alarms:
         return due
 
 
-def _serial(series: Series) -> int:
+def _serial(series: HostedSeries) -> int:
     return series.serial

@@ -6,11 +6,13 @@ from typing import Final
 
 from motejury_node.detector import snapshot
 from motejury_node.detector.alarms import Alarms
-from motejury_node.detector.channel import LARGEST_VALUE
-from motejury_node.detector.judge import Judge, trained_judge
+from motejury_node.detector.hosted import HostedSeries
+from motejury_node.detector.kernel.floats import DAY, LARGEST
+from motejury_node.detector.kernel.judge import Model
+from motejury_node.detector.kernel.series import Bench
+from motejury_node.detector.model import Lessons, shipped_model
 from motejury_node.detector.network import Network
 from motejury_node.detector.records import Place, Summary, Verdict
-from motejury_node.detector.series import Series
 from motejury_node.detector.settings import Settings
 from motejury_node.errors import UserError
 
@@ -35,10 +37,12 @@ class Detector:
     """
 
     def __init__(
-        self, places: Mapping[str, Place] | None = None, settings: Settings | None = None, judge: Judge | None = None
+        self, places: Mapping[str, Place] | None = None, settings: Settings | None = None, model: Model | None = None
     ) -> None:
         self.counts = Counts()
-        self._network = Network(places or {}, settings or Settings(), judge or trained_judge())
+        self.lessons: Lessons | None = None  # set to collect what the judge is shown, for training
+        self._network = Network(places or {}, settings or Settings(), model or shipped_model())
+        self._bench = Bench(self._network.model)
         self._alarms = Alarms()
         self._summaries: list[Summary] = []
 
@@ -71,7 +75,8 @@ class Detector:
         verdicts: list[Verdict] = []
         if now > self._alarms.earliest:
             for series in self._alarms.take_due(now):
-                series.wake(now, verdicts)
+                self._flush(series, verdicts)
+                series.fall_silent(now, verdicts)
                 self._set_alarm(series, now)
         return verdicts
 
@@ -79,7 +84,7 @@ class Detector:
         """The verdicts that are still waiting, at the end of a recording."""
         verdicts: list[Verdict] = []
         for series in self._network.all_series():
-            series.flush(verdicts)
+            self._flush(series, verdicts)
         return verdicts
 
     def take_summaries(self) -> list[Summary]:
@@ -90,8 +95,9 @@ class Detector:
     def hear(self, summary: Summary) -> None:
         """Take another gateway's summary. A series hosted here never vouches for itself."""
         beacon = self._network.beacon(summary.node, summary.channel_key)
-        if beacon is not None and not beacon.hosted and abs(summary.value) <= LARGEST_VALUE:
-            beacon.add(summary.time, summary.value, summary.state)
+        if beacon is not None and not beacon.hosted and abs(summary.value) <= LARGEST:
+            day = float(int(summary.time / DAY))
+            beacon.add(day, summary.time - day * DAY, summary.value, summary.state)
 
     def place(self, node: str, place: Place | None) -> None:
         self._network.move(node, place)
@@ -113,7 +119,7 @@ class Detector:
 
     def neighbours(self, node: str, channel: str) -> list[str]:
         series = self._network.hosted.get(node, {}).get(channel)
-        return [] if series is None else series.panel.preview(node)
+        return [] if series is None else [beacon.node for beacon in series.next_neighbours()]
 
     def snapshot(self) -> bytes:
         """All that has been learned, and the readings that await a verdict."""
@@ -127,7 +133,7 @@ class Detector:
         detector = Detector(places, settings)
         snapshot.load(saved, detector._network, detector.counts)
         for series in detector._network.all_series():
-            detector._set_alarm(series, series.state.rhythm.last)
+            detector._set_alarm(series, series.last)
         return detector
 
     def _take(self, time: float, node: str, channel: str, value: float, verdicts: list[Verdict]) -> None:
@@ -143,17 +149,19 @@ class Detector:
             if series is None:
                 counts.refused += 1
                 return
-        elif time <= series.state.rhythm.last:
-            if series.state.window.holds(time, value):
+        elif time <= series.last:
+            if series.holds(time, value):
                 counts.repeats += 1
                 return
-            if time < series.state.rhythm.last and not series.state.rhythm.admits(time):
+            if time < series.last and not series.admits(time):
                 counts.readings += 1
                 counts.late += 1
                 verdicts.append(series.judge_late(time, value))
                 return
         counts.readings += 1
-        summary = series.receive(time, value, verdicts)
+        if series.receive(time, value):
+            verdicts.append(self._judge(series))
+        summary = series.summary()
         self._set_alarm(series, time)
         if summary is not None:
             counts.summaries += 1
@@ -162,7 +170,18 @@ class Detector:
                 del self._summaries[: MAX_WAITING_SUMMARIES // 2]
             self._summaries.append(summary)
 
-    def _set_alarm(self, series: Series, now: float) -> None:
+    def _judge(self, series: HostedSeries) -> Verdict:
+        verdict = series.next_verdict(self._bench)
+        if self.lessons is not None and self._bench.scene.was_weighed:
+            self.lessons.add(verdict, self._bench)
+        return verdict
+
+    def _flush(self, series: HostedSeries, verdicts: list[Verdict]) -> None:
+        """Judge what is waiting, without the readings that would have followed."""
+        while series.is_waiting():
+            verdicts.append(self._judge(series))
+
+    def _set_alarm(self, series: HostedSeries, now: float) -> None:
         due = series.due()
         if due < series.alarm:
             self._alarms.set(series, due, now)

@@ -4,13 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Final
 
-from motejury_node.detector.beacon import Beacon
 from motejury_node.detector.channel import Channel
-from motejury_node.detector.judge import Judge
-from motejury_node.detector.panel import Panel
+from motejury_node.detector.hosted import HostedSeries
+from motejury_node.detector.kernel.beacon import Beacon
+from motejury_node.detector.kernel.judge import Model
 from motejury_node.detector.records import Place
 from motejury_node.detector.roster import Roster
-from motejury_node.detector.series import Series
 from motejury_node.detector.settings import Settings
 from motejury_node.errors import UserError
 
@@ -26,11 +25,11 @@ def _check_name(name: str, what: str) -> None:
 
 
 class Network:
-    def __init__(self, places: Mapping[str, Place], settings: Settings, judge: Judge) -> None:
+    def __init__(self, places: Mapping[str, Place], settings: Settings, model: Model) -> None:
         self.places = dict(places)
         self.settings = settings
-        self.judge = judge
-        self.hosted: dict[str, dict[str, Series]] = {}
+        self.model = model
+        self.hosted: dict[str, dict[str, HostedSeries]] = {}
         self.beacons: dict[str, dict[int, Beacon]] = {}
         self.rosters: dict[tuple[int, str], Roster] = {}
         self.channels: dict[str, Channel] = {}
@@ -53,14 +52,14 @@ class Network:
             beacon = self._add_beacon(node, key)
         return beacon
 
-    def host(self, node: str, name: str) -> Series | None:
+    def host(self, node: str, name: str) -> HostedSeries | None:
         """Start a series. None at the limit."""
         _check_name(node, "node")
         _check_name(name, "channel")
         if self.series_count >= self.settings.max_series:
             return None
         if name not in self.channels:
-            self.channels[name] = Channel(name, self.settings, self.judge)
+            self.channels[name] = Channel(name, self.settings)
         channel = self.channels[name]
         hosted = self.hosted.setdefault(node, {})
         beacon = self.beacons.get(node, {}).get(channel.key) or self._add_beacon(node, channel.key)
@@ -69,13 +68,20 @@ class Network:
         beacon.hosted = True
         roster = self.roster(node, channel.key)
         siblings = next(iter(hosted.values())).siblings if hosted else []
-        series = hosted[name] = Series(node, channel, beacon, Panel(roster, len(roster.beacons) - 1), siblings)
+        series = hosted[name] = HostedSeries(node, channel, self.model, beacon, roster, siblings)
         series.serial = self.next_serial
         self.next_serial += 1
         self.series_count += 1
         return series
 
-    def all_series(self) -> list[Series]:
+    def host_again(self, node: str, name: str) -> HostedSeries:
+        """For a series from a snapshot, which must not be lost."""
+        series = self.host(node, name)
+        if series is None:
+            raise UserError(f"the detector's state holds more series than max_series ({self.settings.max_series})")
+        return series
+
+    def all_series(self) -> list[HostedSeries]:
         return [series for hosted in self.hosted.values() for series in hosted.values()]
 
     def move(self, node: str, place: Place | None) -> None:
@@ -91,8 +97,8 @@ class Network:
         for key, beacon in beacons.items():
             self.roster(node, key).add(beacon, place)
         for series in self.hosted.get(node, {}).values():
-            series.panel.roster = self.roster(node, series.channel.key)
-            series.panel.revision = -1
+            series.roster = self.roster(node, series.channel.key)
+            series.revision = -1
 
     def forget(self, node: str) -> None:
         for key, beacon in self.beacons.pop(node, {}).items():

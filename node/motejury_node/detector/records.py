@@ -39,10 +39,10 @@ class Place:
 class Verdict:
     """The final word on one reading.
 
-    `kind` is empty unless the label is `error`. A verdict of kind `silent` stands for readings that never
-    came, so its `value` and `estimate` are NaN. `score` runs from 0 to 1 and rises with the evidence that the
-    sensor is wrong. `witnesses` holds, for an event, error or suspect, each neighbour and the value that it
-    implies here. A `late` reading came after newer ones: it tells nothing about the sensor's present state.
+    `kind` names an error's fault. A suspect's is `local`, `drift` or empty. A verdict of kind `silent` stands for
+    readings that never came, so its `value` and `estimate` are NaN. `score` runs from 0 to 1 and rises with the
+    evidence that the sensor is wrong. `witnesses` holds, for an event, error or suspect, each neighbour and the value
+    that it implies here. A `late` reading came after newer ones: it tells nothing about the sensor's present state.
     """
 
     def __init__(

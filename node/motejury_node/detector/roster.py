@@ -1,13 +1,8 @@
 """Who could be whose neighbour: the nodes that measure one channel in one group."""
 
-from typing import Final
-
-from motejury_node.detector.beacon import Beacon
+from motejury_node.detector.kernel.beacon import Beacon
 from motejury_node.detector.nearest import Site, SiteIndex, point_of
 from motejury_node.detector.records import Place
-
-NEAREST: Final = 8
-MOST_WITHOUT_POSITIONS: Final = 10
 
 
 class Roster:

@@ -2,8 +2,27 @@
 
 from dataclasses import dataclass, field
 
-from motejury_node.detector.channel_types import ChannelType
+from motejury_node.detector.quantities import CONTINUOUS, PLAIN
 from motejury_node.errors import UserError
+
+
+@dataclass(frozen=True)
+class ChannelType:
+    """A channel's `nature`, the limits of what is possible, its own failure `codes`, and a circle's full `turn`."""
+
+    nature: str = CONTINUOUS
+    low: float | None = None
+    high: float | None = None
+    codes: tuple[float, ...] = ()
+    turn: float = 360.0
+
+    def __post_init__(self) -> None:
+        if self.nature not in PLAIN:
+            raise UserError(f"unknown channel type {self.nature!r}; choose from {', '.join(PLAIN)}")
+        if self.low is not None and self.high is not None and not self.low < self.high:
+            raise UserError(f"a channel's low limit ({self.low}) must be below its high limit ({self.high})")
+        if not self.turn > 0:
+            raise UserError(f"a circular channel's turn must be above 0, not {self.turn}")
 
 
 @dataclass(frozen=True)

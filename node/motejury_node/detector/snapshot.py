@@ -1,68 +1,71 @@
-"""A detector's memory as bytes: JSON Lines in a gzip stream, written and read a series at a time.
+"""A detector's memory as bytes: a gzip stream of records, written and read a series at a time.
 
-Fields are stored by name. One that a snapshot lacks keeps its starting value, and one that the code no longer
-has is passed over, so adding or dropping a field needs no new version.
+A record is a line of JSON, and after it as many little-endian 64-bit floats as its `floats` says: the kernel's
+arrays, in the order of `kernel/slots.py`.
 """
 
 import gzip
 import io
 import json
+import sys
 import zlib
+from array import array
 from typing import Any, Final
 
-from motejury_node.detector.link import Link
+from motejury_node.detector import first_snapshots
+from motejury_node.detector.hosted import HostedSeries
+from motejury_node.detector.kernel.floats import Floats
 from motejury_node.detector.network import Network
 from motejury_node.errors import UserError
 
-VERSION: Final = 1
-# References to shared objects, and what is worked out again on loading.
-_NOT_STORED: Final = frozenset(
-    {"channel", "beacon", "roster", "siblings", "links", "alarm", "hosted", "before", "after", "newest"}
-)
-
-
-def _dump(thing: Any) -> Any:
-    if isinstance(thing, (float, int, str)):
-        return thing
-    if isinstance(thing, list):
-        return [_dump(item) for item in thing]
-    return {name: _dump(value) for name, value in thing.__getstate__().items() if name not in _NOT_STORED}
-
-
-def _fill(thing: Any, stored: dict[str, Any]) -> None:
-    for name, present in thing.__getstate__().items():
-        if name not in stored:
-            continue
-        if isinstance(present, (float, int, str)):
-            setattr(thing, name, type(present)(stored[name]))
-        elif isinstance(present, list):
-            for item, stored_item in zip(present, stored[name], strict=True):
-                _fill(item, stored_item)
-        else:
-            _fill(present, stored[name])
+VERSION: Final = 2
+_COUNTS: Final = ("readings", "summaries", "summary_bytes", "repeats", "late", "refused")
+_FIELDS: Final = ("turn", "since_review", "last", "before_leap", "since_leap", "late_in_a_row", "is_silent", "serial")
 
 
 def _fingerprint(network: Network) -> int:
     return zlib.crc32(repr(sorted(network.places.items())).encode())
 
 
+def _write(file: io.BufferedIOBase, line: dict[str, Any], arrays: list[Floats]) -> None:
+    floats = array("d")
+    for values in arrays:
+        floats.frombytes(bytes(memoryview(values)))
+    if sys.byteorder == "big":
+        floats.byteswap()
+    file.write(json.dumps(line | {"floats": len(floats)}, separators=(",", ":")).encode() + b"\n" + floats.tobytes())
+
+
+def _read(file: io.BufferedIOBase, count: int) -> list[float]:
+    floats = array("d", file.read(8 * count))
+    if sys.byteorder == "big":
+        floats.byteswap()
+    return floats.tolist()
+
+
+def _fill(arrays: list[Floats], floats: list[float]) -> None:
+    taken = 0
+    for values in arrays:
+        for slot in range(len(values)):
+            values[slot] = floats[taken + slot]
+        taken += len(values)
+
+
 def save(network: Network, counts: object) -> bytes:
     packed = io.BytesIO()
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1, mtime=0) as file:
-
-        def write(line: dict[str, Any]) -> None:
-            file.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
-
-        places = _fingerprint(network)
-        write({"version": VERSION, "counts": _dump(counts), "next_serial": network.next_serial, "places": places})
+        head = {"version": VERSION, "counts": {name: getattr(counts, name) for name in _COUNTS}}
+        head |= {"next_serial": network.next_serial, "places": _fingerprint(network), "judge": network.model.checksum}
+        _write(file, head, [])
         for (key, _), roster in network.rosters.items():
             for beacon in roster.beacons.values():
-                write({"beacon": _dump(beacon), "key": key})
+                _write(file, {"beacon": beacon.node, "key": key}, [beacon.summaries])
         for series in network.all_series():
-            panel = series.panel
-            links = {link.beacon.node: _dump(link) for link in panel.links}
-            reviewed = panel.revision == panel.roster.revision
-            write({"series": _dump(series), "channel": series.channel.name, "links": links, "reviewed": reviewed})
+            line = {name: getattr(series, name) for name in _FIELDS}
+            line |= {"series": series.node, "channel": series.channel.name}
+            line["neighbours"] = [beacon.node for beacon in series.neighbours]
+            line["reviewed"] = None if series.revision < 0 else series.revision == series.roster.revision
+            _write(file, line, [series.ring, series.state, series.links, series.memory])
     return packed.getvalue()
 
 
@@ -74,33 +77,38 @@ def load(snapshot: bytes, network: Network, counts: object) -> None:
                 raise UserError(
                     f"the detector's state has version {head['version']}; this program reads up to {VERSION}"
                 )
-            _fill(counts, head["counts"])
-            same_places = head["places"] == _fingerprint(network)
-            for text in file:
-                line = json.loads(text)
-                if "series" in line:
-                    _load_series(line, network, same_places)
-                elif beacon := network.beacon(line["beacon"]["node"], line["key"]):
-                    _fill(beacon, line["beacon"])
-                    beacon.relink()
+            for name in _COUNTS:
+                setattr(counts, name, head["counts"][name])
+            if head["version"] == 1:
+                first_snapshots.load(file, network)
+            else:
+                _load(file, network, head)
             network.next_serial = head["next_serial"]
     except UserError:
         raise
-    except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
+    except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError) as error:
         raise UserError(f"the detector's state is damaged: {error}") from None
 
 
-def _load_series(line: dict[str, Any], network: Network, same_places: bool) -> None:
-    series = network.host(line["series"]["node"], line["channel"])
-    if series is None:
-        raise UserError(f"the detector's state holds more series than max_series ({network.settings.max_series})")
-    _fill(series, line["series"])
-    series.state.window.relink()
-    panel = series.panel
-    for node, stored in line["links"].items():
-        if beacon := panel.roster.beacons.get(node):
-            panel.links.append(Link(beacon))
-            _fill(panel.links[-1], stored)
-    if panel.revision >= 0:
+def _load(file: io.BufferedIOBase, network: Network, head: dict[str, Any]) -> None:
+    same_places = head["places"] == _fingerprint(network)
+    while text := file.readline():
+        line = json.loads(text)
+        floats = _read(file, line["floats"])
+        if "series" in line:
+            series = network.host_again(line["series"], line["channel"])
+            _load_series(series, line, floats, same_places)
+            if head["judge"] == network.model.checksum:  # another judge would misread this one's memory
+                _fill([series.memory], floats[len(floats) - len(series.memory) :])
+        elif beacon := network.beacon(line["beacon"], line["key"]):
+            _fill([beacon.summaries], floats)
+
+
+def _load_series(series: HostedSeries, line: dict[str, Any], floats: list[float], same_places: bool) -> None:
+    for name in _FIELDS:
+        setattr(series, name, line[name])
+    series.meet_again(line["neighbours"])
+    _fill([series.ring, series.state, series.links], floats)
+    if line["reviewed"] is not None:
         # A roster's revision starts again on loading, and is at least 1.
-        panel.revision = panel.roster.revision if line["reviewed"] and same_places else 0
+        series.revision = series.roster.revision if line["reviewed"] and same_places else 0

@@ -5,7 +5,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from motejury_simulator.worlds import EVENT_SHAPES, FAULT_SHAPES, LAYOUTS, SINGLE_FAULT_SHAPES, WORLD_CHANNELS
+from motejury_simulator.worlds import (
+    EVENT_SHAPES,
+    FAULT_SHAPES,
+    LAYOUTS,
+    SINGLE_FAULT_SHAPES,
+    USUAL_EVENT_SHAPES,
+    USUAL_SHAPES,
+    WORLD_CHANNELS,
+)
 
 MAX_NODES = 100_000
 MAX_STEPS = 10_000_000
@@ -87,7 +95,7 @@ class Faults(Section):
     rate: Annotated[float, Field(ge=0, le=100)] = 1.0
     share: Share = 0.3
     shapes: Annotated[tuple[Annotated[str, _one_of(*FAULT_SHAPES)], ...], Field(min_length=1), _LIST_OF_WORDS] = tuple(
-        SINGLE_FAULT_SHAPES
+        USUAL_SHAPES
     )
     planted: tuple[PlantedFault, ...] = ()
 
@@ -95,7 +103,7 @@ class Faults(Section):
 class Events(Section):
     count: Annotated[int, Field(ge=0, le=100_000)] | None = None
     shapes: Annotated[tuple[Annotated[str, _one_of(*EVENT_SHAPES)], ...], Field(min_length=1), _LIST_OF_WORDS] = tuple(
-        EVENT_SHAPES
+        USUAL_EVENT_SHAPES
     )
     planted: tuple[PlantedEvent, ...] = ()
 

@@ -1,75 +1,60 @@
-"""Runs the real detector over a recording, and keeps what its judge was asked along with the right answers."""
+"""Runs the real detector over a recording, and keeps what its judge was shown along with the right answers."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
 
 from motejury_node.detector import Detector, Settings
-from motejury_node.detector.judge import Judge
-from motejury_node.garbage import seldom_collecting_garbage
-from motejury_simulator.scoring import Judged, score, scored_mask
-from motejury_simulator.worlds import KINDS, Recording, Truth, random_recording
+from motejury_node.detector.kernel.estimates import CANDIDATES
+from motejury_node.detector.kernel.figures import FIGURES, figure_names
+from motejury_node.detector.kernel.judge import Model
+from motejury_node.detector.model import Lessons
+from motejury_node.detector.quantities import guess_quantity
+from motejury_simulator.training.answers import FINDINGS, KIND_WEIGHT, Mask, find_answers
+from motejury_simulator.worlds import Recording
 
-_MOST_OF_ONE_TRUTH = 4000
+Halves = NDArray[np.float16]
+
+# The columns that follow those of `find_answers`.
+ESTIMATE_WEIGHT, MISSES = 8, 9
+DOUBTED = 0.4  # a score
 
 
-@dataclass
+@dataclass(frozen=True)
 class Examples:
-    evidence: NDArray[np.float32]
-    truth: NDArray[np.int8]
-    weight: NDArray[np.float32]
+    """One series after another, each in time order."""
+
+    figures: Halves
+    answers: Halves
+    is_blunder: Mask  # where the judge began to doubt a sound sensor
 
     @staticmethod
     def joined(parts: list["Examples"]) -> "Examples":
-        parts = [part for part in parts if len(part.truth)]
-        return Examples(
-            np.concatenate([part.evidence for part in parts]),
-            np.concatenate([part.truth for part in parts]),
-            np.concatenate([part.weight for part in parts]),
-        )
+        return Examples(*(np.concatenate([getattr(each, field.name) for each in parts]) for field in fields(Examples)))
 
 
-def _ages(marked: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """For each reading, how many marked ones in a row end with it."""
-    total = np.cumsum(marked, axis=1)
-    return total - np.maximum.accumulate(np.where(marked, 0, total), axis=1)
-
-
-def _importance(recording: Recording) -> NDArray[np.float64]:
-    """A short fault has few readings in which to be caught, and a long one's thousandth adds little."""
-    faulty = recording.truth == Truth.ERROR
-    age, left = _ages(faulty), _ages(faulty[:, ::-1])[:, ::-1]
-    is_brief = (age + left <= 3) & (recording.kind == KINDS.index("spike"))
-    weight = np.where(is_brief, 3.0, np.minimum(1.0, 60 / np.maximum(age, 1)))
-    return np.where(faulty, weight, 1.0)
-
-
-@seldom_collecting_garbage()
-def collect(model: dict[str, Any], seed: int) -> tuple[Examples, dict[str, float]]:
-    """The examples, and the figures that the model reached while they were gathered."""
-    recording, judge = random_recording(seed), Judge(model)
-    cases = judge.cases = []
-    # A jumpy detector makes false starts, from which the judge learns to withdraw.
-    settings = Settings(sensitivity=0.65 if seed % 3 == 0 else 0.5)
-    detector, judged = Detector(recording.places, settings, judge), Judged(recording)
+def collect(recording: Recording, model: Model, sensitivity: float) -> Examples:
+    detector = Detector(recording.places, Settings(sensitivity), model)
+    lessons = detector.lessons = Lessons()
     for chunk in recording.chunks():
-        judged.add(detector.replay(*chunk))
-    judged.add(detector.finish())
-    figures = score(recording, judged) | {"judged": len(cases) / detector.counts.readings}
-    if not cases:
-        return Examples(np.empty((0, 0), np.float32), np.empty(0, np.int8), np.empty(0, np.float32)), figures
+        detector.replay(*chunk)
+    detector.finish()
+    verdicts = lessons.verdicts
+    at = recording.locate([v.time for v in verdicts], [v.node for v in verdicts], [v.channel for v in verdicts])
+    order = np.lexsort((at[1], at[2], at[0]))
+    figures = np.frombuffer(lessons.figures).reshape(-1, FIGURES)
+    resting, run = (figures[:, figure_names().index(name)] for name in ("resting", "run"))
+    answers = find_answers(recording, at, resting > 0, np.expm1(run))
 
-    nodes, channels, times, odds, evidence = zip(*cases, strict=True)
-    at = recording.locate(times, nodes, channels)
-    truth, weight = recording.truth[at], _importance(recording)[at]
-    # The readings just after a fault are not scored, but the judge must learn that the fault is over.
-    known = scored_mask(recording)[at] | (truth == Truth.NORMAL)
-    # No one recording may fill the lesson, and what the judge already gets right is sampled thinly.
-    weight *= np.minimum(1.0, _MOST_OF_ONE_TRUTH / np.maximum(np.bincount(truth, weight * known), 1.0))[truth]
-    mistake = np.abs((truth == Truth.ERROR) - 1 / (1 + np.exp(-np.array(odds))))
-    chance = np.minimum(1.0, weight * (0.12 + 2 * mistake + 0.2 * (truth == Truth.EVENT)))
-    kept = np.flatnonzero(known & (np.random.default_rng(seed).random(len(truth)) < chance))
-    rows = np.array([evidence[row] for row in kept]).clip(-1e6, 1e6).astype(np.float32)
-    return Examples(rows, truth[kept], (weight / chance)[kept].astype(np.float32)), figures
+    # What each candidate estimate would miss by, in shares of the damage.
+    clean = recording.clean[at]
+    misses = np.frombuffer(lessons.corrections).reshape(-1, CANDIDATES) + (np.array(lessons.bases) - clean)[:, None]
+    turn = np.array([guess_quantity(name).turn for name in recording.channels])[at[0]]
+    damage = np.abs(np.array(lessons.bases) - clean) + np.median(np.abs(misses), axis=1) + 1e-12
+    estimate_weight = answers[:, KIND_WEIGHT] * (turn == 0)
+    answers = np.column_stack([answers, estimate_weight, (misses / damage[:, None]).clip(-30, 30)])
+    is_doubted = np.array([verdict.score for verdict in verdicts]) > DOUBTED
+    is_blunder = (is_doubted & (answers[:, FINDINGS] > 0) & (recording.values[at] == clean))[order]
+    is_blunder[1:] &= ~is_doubted[order][:-1]
+    return Examples(figures.astype(np.float16)[order], answers.astype(np.float16)[order], is_blunder)

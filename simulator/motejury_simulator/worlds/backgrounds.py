@@ -50,7 +50,7 @@ def from_table(
     return Recording.sound(placed, channel_names.tolist(), period, grid_times, grid_values)
 
 
-def random_cut(rng: Generator, background: Recording, nodes: int, steps: int) -> Recording:
+def random_cut(rng: Generator, background: Recording, nodes: int, steps: int, channels: Indices) -> Recording:
     """A copy of a stretch of some nodes' sound readings: a neighbourhood or a scatter, at times thinned."""
     count = len(background.nodes)
     if rng.random() < 0.6:
@@ -58,17 +58,21 @@ def random_cut(rng: Generator, background: Recording, nodes: int, steps: int) ->
         chosen = np.argsort(site.distances(int(rng.integers(count))))[:nodes]
     else:
         chosen = rng.permutation(count)[:nodes]
-    stride = 1 if rng.random() < 0.6 else int(rng.integers(1, min(max(background.steps // 700, 1), 15) + 1))
+    stride = (
+        1
+        if rng.random() < 0.6
+        else int(rng.integers(1, max(min(background.steps // 700, 15, int(3600 / background.period)), 1) + 1))
+    )
     first = rng.integers(max(background.steps - steps * stride, 0) + 1)
     span = slice(first, first + steps * stride, stride)
     placed = rng.random() < 0.75
     names = [background.nodes[node] for node in chosen]
     return Recording.sound(
         {name: background.places[name] if placed else Place() for name in names},
-        background.channels,
+        [background.channels[channel] for channel in channels],
         background.period * stride,
         background.times[span].take(chosen, axis=1),
-        background.clean[:, span].take(chosen, axis=2),
+        background.clean[:, span].take(chosen, axis=2)[channels],
     )
 
 

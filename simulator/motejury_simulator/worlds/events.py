@@ -7,21 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from motejury_node.detector.kernel import traits
 from motejury_simulator.worlds.choices import between, either_sign, pick, require_known
 from motejury_simulator.worlds.recording import Episode, Floats, Indices, Recording, Truth
 from motejury_simulator.worlds.sampling import DECIMALS, quantised
-from motejury_simulator.worlds.signals import pulse, wander
+from motejury_simulator.worlds.signals import gusts, pulse, wander
 from motejury_simulator.worlds.survey import Scale, Survey
 
 WEIGHTS = {"local": 3.0, "slow": 1.0, "network": 1.0, "front": 1.0, "plume": 1.0, "lone": 1.0}
+USUAL_EVENT_SHAPES = tuple(WEIGHTS)
+WEIGHTS |= {"smoke": 2.0, "wave": 0.7, "dimming": 3.0}
 EVENT_SHAPES = tuple(WEIGHTS)
-NETWORK_WIDE = ("network", "front")
+NETWORK_WIDE = ("network", "front", "wave", "dimming")
+ROUNDED = ("slow", "plume", "wave", "dimming")
 CORE, EDGE = 0.5, 0.01  # shares of the full effect
 BLOCK_NODES = 500
 
 
 def plant_events(
-    recording: Recording, seed: int = 0, *, count: int | None = None, shapes: Sequence[str] = EVENT_SHAPES
+    recording: Recording, seed: int = 0, *, count: int | None = None, shapes: Sequence[str] = USUAL_EVENT_SHAPES
 ) -> list[Episode]:
     """Plant events at random: by default about one for every 400 steps and 40 nodes."""
     require_known("event shape", shapes, EVENT_SHAPES)
@@ -43,13 +47,32 @@ def plant_random_event(survey: Survey, rng: Generator, shape: str) -> Episode | 
     start = int(rng.integers(earliest, recording.steps - 10))
     length = int(between(rng, 30, 250) if shape in ("slow", "plume") else between(rng, 6, 100))
     scale = survey.scale(lead, node)
+    if not _suits(shape, scale):
+        return None
+    if shape in ("smoke", "dimming"):
+        length = int(between(rng, 12, 500))
+    if shape == "dimming":
+        length = max(int(between(rng, 1200, 12_000) / recording.period), 6)
     smallest = max(
         6 * survey.step_near(lead, node, start), (2.5 if shape == "slow" else 1) * scale.spread, 0.4 * scale.swing
     )
     size = between(rng, smallest, max(2 * smallest, 5 * scale.swing)) * either_sign(rng)
+    if shape == "smoke":
+        size = max(smallest, scale.swing * between(rng, 4, 50))
+    elif scale.flags & traits.BURSTS and scale.low == 0:
+        size = abs(size)
     others = [c for c in range(len(recording.channels)) if c != lead and (shape == "lone" or rng.random() < 0.4)]
+    others = [other for other in others if _suits(shape, survey.scale(other, node))]
     radius = _radius(survey, node, int(between(rng, 2, 14)))
     return _plant(survey, rng, _Plan(shape, node, start, length, size, radius, [lead, *others]), at_random=True)
+
+
+def _suits(shape: str, scale: Scale) -> bool:
+    if scale.turn or scale.flags & traits.SWITCHES:
+        return shape == "dimming" and not scale.turn and not scale.flags & (traits.BURSTS | traits.HOLDS)
+    if scale.flags & traits.UNIFORM:
+        return shape not in ("lone", "smoke", "dimming")
+    return shape != "dimming" and (shape != "smoke" or scale.flags & (traits.BURSTS | traits.HAS_ZERO) != 0)
 
 
 def plant_event(
@@ -93,20 +116,20 @@ class _Course:
     def __init__(self, survey: Survey, rng: Generator, plan: _Plan, at_random: bool) -> None:
         self._recording = survey.recording
         shape, length, site = plan.shape, plan.length, survey.site
-        self._rise = between(rng, 0.2, max(length / 8, 0.5)) if at_random else 0.7
+        self._rise = between(rng, 0.2 if shape == "network" else 0.6, max(length / 8, 1)) if at_random else 0.7
         self._decay = self._rise * between(rng, 1, 4)
         if shape == "lone":
             self._rise = between(rng, 1.5, max(length / 3, 2))
             self._decay = self._rise * between(rng, 1.5, 4)
-        self._rounded = shape in ("slow", "plume") or (at_random and shape != "lone" and rng.random() < 0.25)
-        self._hold = float(length)
+        self._rounded = shape in ROUNDED or (at_random and shape not in ("lone", "smoke") and rng.random() < 0.25)
+        self._hold, self._shape = float(length), shape
 
         heading = rng.uniform(0, 2 * np.pi)
         distance = site.distances(plan.node) / plan.radius
         if shape == "lone":
             self.nodes = np.array([plan.node])
         else:
-            reach = {"network": np.inf, "front": np.inf, "plume": 6.0}.get(shape, 2.6)
+            reach = np.inf if shape in NETWORK_WIDE else 6.0 if shape == "plume" else 2.6
             self.nodes = np.flatnonzero(distance < reach)
         offsets = (site.points[self.nodes] - site.points[plan.node]) / plan.radius
         along, across = offsets @ (np.cos(heading), np.sin(heading)), offsets @ (-np.sin(heading), np.cos(heading))
@@ -114,7 +137,7 @@ class _Course:
 
         if shape in NETWORK_WIDE:
             self._strength, self._delay = np.ones(len(along)), np.zeros(len(along))
-            if shape == "front":
+            if shape != "network":
                 crossing = min(between(rng, 1, 6) * math.sqrt(len(along)) / 2, length)
                 self._delay = (along - along.min()) / (np.ptp(along) or 1) * crossing
         elif shape == "plume":
@@ -125,7 +148,12 @@ class _Course:
             self._strength = 0.5 ** (distance ** (rng.uniform(2, 6) if at_random else 4))
             self._delay = distance * (between(rng, 0.05, 3) if at_random and rng.random() < 0.5 else 0)
         self._gain = np.exp(rng.normal(0, rng.uniform(0.02, 0.25) if at_random else 0.03, len(along)))
+        if shape == "smoke":  # one valley fills, and the next gets a whiff hours later
+            self._strength = np.minimum(self._strength * np.exp(rng.normal(0, rng.uniform(0.3, 1), len(along))), 4)
+            self._delay = rng.exponential(between(rng, 0.3, 1 + length / 6), len(along))
         self.witnessed = np.count_nonzero(self._strength >= CORE) > 1
+        if not self.witnessed:  # on one node, a step that holds is a fault
+            self._rise = max(self._rise, 1.5)
 
         tail = 0 if self._rounded else 6 * self._decay
         # By the clock, since a real node's bursts of readings put its steps out of line with the others'.
@@ -133,6 +161,8 @@ class _Course:
         ends = self._onset + (length + self._delay + tail) * self._recording.period
         self.span = slice(plan.start, max(int(self._recording.steps_before(ends, self.nodes).max()), plan.start + 1))
         self._flicker = between(rng, 0.003, 0.15 if shape in ("plume", "lone") else 0.04) if at_random else 0.0
+        self._raggedness = rng.uniform(0.15, 0.8) if shape == "smoke" else 0.0
+        self._sharpness = rng.uniform(0.5, 1.5) if shape == "dimming" else 1.0
         self._rng = rng
 
     def at(self, block: slice) -> tuple[Floats, Floats]:
@@ -144,6 +174,13 @@ class _Course:
         else:
             share = pulse(age, self._rise, self._hold, self._decay)
         share *= self._strength[block]
+        if self._shape == "wave":  # a crest, then a trough
+            return share, 1.5 * np.sqrt(share) * np.sin(2 * np.pi * age / self._hold) * self._gain[block]
+        if self._shape == "dimming":
+            share = np.clip(1 - np.abs(2 * age / self._hold - 1), 0, 1) ** self._sharpness
+            return share, share
+        if self._raggedness:
+            share *= gusts(self._rng, share.shape[1], len(share), between(self._rng, 1, 10), self._raggedness).T
         flicker = wander(self._rng, share.shape[1], len(share), 4).T
         return share, share * self._gain[block] * (1 + self._flicker * flicker)
 
@@ -169,8 +206,21 @@ def _plant(survey: Survey, rng: Generator, plan: _Plan, at_random: bool) -> Epis
             if at_random:
                 warming = survey.ready[channel, nodes] > plan.start
                 share[:, warming] = sensed[:, warming] = 0
-            change = _shift(recording, channel, course.span, nodes, quantised(size * sensed, scale.resolution), scale)
+            effect = size * sensed
+            if plan.shape == "dimming":
+                effect = (
+                    -min(rng.uniform(0.9, 1.1), 1)
+                    * sensed
+                    * np.nan_to_num(recording.clean[channel][course.span, nodes])
+                )
+            change = _shift(recording, channel, course.span, nodes, quantised(effect, scale.resolution), scale)
             core = (share >= CORE) & (np.abs(change) >= min(4 * scale.step, abs(size) / 3)) & course.witnessed
+            if plan.shape == "dimming":
+                # Until the light comes back, it could as well be dusk.
+                is_lifting = np.diff(share, axis=0, prepend=0) < 0
+                core = (share >= CORE) & is_lifting & (np.abs(change) > 0.3 * scale.swing) & course.witnessed
+            elif plan.shape == "smoke":
+                core = (change > 4 * scale.swing) & (np.count_nonzero(change > 1.5 * scale.swing, axis=1) > 1)[:, None]
             truth = recording.truth[channel][course.span, nodes]
             touched = (share >= EDGE) | (np.abs(change) > scale.step)
             truth[(truth == Truth.NORMAL) & touched & ~np.isnan(change)] = Truth.FRINGE

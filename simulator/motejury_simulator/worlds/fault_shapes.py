@@ -7,9 +7,11 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from motejury_node.detector.kernel import traits
 from motejury_simulator.worlds.choices import between, either_sign, pick
 from motejury_simulator.worlds.recording import Floats
 from motejury_simulator.worlds.sampling import DECIMALS, quantised
+from motejury_simulator.worlds.signals import gusts, wander
 from motejury_simulator.worlds.survey import Scale
 
 CODES = (-127.0, -9999.0, -999.0, 7999.0, 655.35, 6553.5, 65535.0)
@@ -77,8 +79,10 @@ def burst(victim: Victim) -> Damage:
 
 def stuck(victim: Victim) -> Damage:
     held = np.full(len(victim.clean), victim.previous)
-    # A freeze is no fault while the truth stands still too, or if healthy runs are as long.
-    faint = ~np.logical_or.accumulate(victim.clean != held) | (victim.varied and len(held) < 1.5 * victim.scale.repeats)
+    # A freeze is no fault while the truth stands still too, or while healthy runs are as long.
+    faint = ~np.logical_or.accumulate(np.abs(victim.clean - held) > 2.5 * victim.scale.resolution * victim.varied)
+    if victim.varied:
+        faint |= np.arange(len(held)) + 3 < 2 * victim.scale.repeats
     return Damage(held, "stuck", faint)
 
 
@@ -94,7 +98,7 @@ def stuck_jitter(victim: Victim) -> Damage:
 
 
 def offset(victim: Victim) -> Damage:
-    wobble = victim.noise(victim.size * between(victim.rng, 0.005, 0.08)) if victim.sometimes(0.15) else 0.0
+    wobble = victim.noise(victim.size * between(victim.rng, 0.005, 0.08)) if victim.sometimes(0.25) else 0.0
     return Damage(victim.moved(victim.size + wobble), "offset")
 
 
@@ -145,7 +149,9 @@ def code(victim: Victim) -> Damage:
     spared = victim.rng.random(count) < (victim.rng.uniform(0.3, 0.9) if victim.sometimes(0.3) else 0)
     spared[0] = False
     kind = "range" if not plausible else "spike" if count <= 3 or spared.any() else "stuck"
-    return Damage(values, kind, np.abs(values - victim.clean) < 5 * victim.scale.step, spared)
+    scale = victim.scale
+    near = scale.reach if scale.flags & (traits.BURSTS | traits.SWITCHES) else max(5 * scale.step, scale.peak_step)
+    return Damage(values, kind, np.abs(values - victim.clean) < near, spared)
 
 
 def battery(victim: Victim) -> Damage:
@@ -164,6 +170,55 @@ def battery(victim: Victim) -> Damage:
     return Damage(np.where(pinned, rail, runaway), "drift", faint & ~pinned, pinned=pinned)
 
 
+def flicker(victim: Victim) -> Damage:
+    """A loose contact or a flipped bit: many readings, alone or in runs, land on the same wrong levels."""
+    rng, count = victim.rng, len(victim.clean)
+    spared = rng.random(count) > rng.uniform(0.08, 0.7)
+    if victim.sometimes(0.15):
+        spared = np.arange(count) % 2 == 1
+    spared[0] = False
+    if victim.sometimes(0.5):
+        return Damage(
+            victim.moved(victim.size * rng.geometric(rng.uniform(0.5, 1), count).astype(float)), "spike", spared=spared
+        )
+    values = victim.moved(victim.size, victim.previous)
+    return Damage(values, "spike", np.abs(values - victim.clean) < 0.4 * abs(victim.size), spared)
+
+
+def restless(victim: Victim) -> Damage:
+    """An offset that comes and goes, and is another each time."""
+    rng, count = victim.rng, len(victim.clean)
+    spell = np.cumsum(rng.random(count) < 1 / between(rng, 4, 120))
+    sizes = victim.size * rng.choice((-1, 1, 1), spell[-1] + 1) * np.exp(rng.normal(0.2, 0.7, spell[-1] + 1))
+    sizes[1:] *= rng.random(spell[-1]) < rng.uniform(0.3, 0.7)
+    change = sizes[spell]
+    return Damage(victim.moved(change), "offset", np.abs(change) < 0.7 * abs(victim.size), change == 0)
+
+
+def fouling(victim: Victim) -> Damage:
+    """Dirt or an insect in the optics: ragged bursts of too much, which only a twin shows to be false."""
+    rng, count = victim.rng, len(victim.clean)
+    bursts = np.maximum(wander(rng, 1, count, between(rng, 3, 60))[0] - rng.uniform(0.2, 1.3), 0) ** 0.7
+    change = abs(victim.size) * bursts * gusts(rng, 1, count, between(rng, 0.3, 3), rng.uniform(0.2, 0.6))[0]
+    is_faint = change < np.maximum(0.7 * np.abs(victim.clean), 4 * victim.scale.step)
+    return Damage(victim.moved(change.astype(float)), "noise", is_faint, change == 0)
+
+
+def blocked(victim: Victim) -> Damage:
+    """A gauge full of leaves reads zero."""
+    recently = np.convolve(victim.clean > 0, np.ones(12))[: len(victim.clean)]
+    return Damage(np.zeros(len(victim.clean)), "stuck", recently < 6, victim.clean == 0)
+
+
+def latched(victim: Victim) -> Damage:
+    """A soaked hygrometer stays at the top of its range."""
+    top = min(victim.scale.high, float(victim.clean.max()) + abs(victim.size))
+    values = np.minimum(victim.moved((top - victim.previous) * victim.progress() * len(victim.clean) / 15), top)
+    values[15:] = top
+    has_dried = np.logical_or.accumulate((top - victim.clean > 1.5 * victim.scale.swing) & (values == top))
+    return Damage(values, "stuck", ~has_dried | (top - victim.clean < 0.7 * victim.scale.swing))
+
+
 @dataclass(frozen=True)
 class Shape:
     """`lengths` are in steps. The smallest size worth planting is the most of `steps`, `spreads` and `swings`."""
@@ -178,7 +233,7 @@ class Shape:
 
 
 SHAPES = {
-    "spike": Shape(spike, 4.0, (1, 2.6), steps=9, swings=0.2, lasting=0),
+    "spike": Shape(spike, 4.0, (1, 2.6), steps=9, swings=0.25, lasting=0),
     "burst": Shape(burst, 1.0, (6, 200), steps=9, swings=0.3, lasting=0.02),
     "stuck": Shape(stuck, 1.5, (15, 400)),
     "stuck_at": Shape(stuck_at, 0.8, (4, 300), spreads=0.5, swings=0.4),
@@ -190,4 +245,12 @@ SHAPES = {
     "clipping": Shape(clipping, 0.3, (60, 600)),
     "code": Shape(code, 0.5, (1, 100), lasting=0.03),
     "battery": Shape(battery, 0.4, (100, 1500), steps=100, spreads=20, swings=10, lasting=0.7),
+}
+USUAL_SHAPES = tuple(SHAPES)
+SHAPES |= {
+    "flicker": Shape(flicker, 0.5, (30, 2000), steps=15, spreads=3, swings=2, lasting=0.2),
+    "restless": Shape(restless, 0.5, (100, 2000), steps=10, spreads=2, swings=0.8, lasting=0.2),
+    "fouling": Shape(fouling, 1.0, (200, 3000), steps=10, swings=2, lasting=0.5),
+    "blocked": Shape(blocked, 1.5, (100, 2000), lasting=0.3),
+    "latched": Shape(latched, 0.25, (100, 1500), swings=3, lasting=0.3),
 }

@@ -1,6 +1,5 @@
 """What each kind of world measures. Pairs are ranges, from which every seed draws its own value."""
 
-import math
 from dataclasses import dataclass
 
 Range = tuple[float, float]
@@ -80,12 +79,3 @@ PROFILES: dict[str, dict[str, Profile]] = {
         "humidity": Profile((45, 85), (4, 10), (0.1, 1), daily=(0.05, 0.3), turbulence=(0.03, 0.3), per_degree=-2.5),
     },
 }  # fmt: skip
-
-WORLD_CHANNELS = {kind: tuple(profiles) for kind, profiles in PROFILES.items()}
-
-
-def limits(channel: str) -> Range:
-    """What a sound sensor can read. A channel that no world has is unbounded."""
-    if channel == "temperature" or not any(channel in profiles for profiles in PROFILES.values()):
-        return -math.inf, math.inf
-    return 0.0, {"humidity": 100.0, "ph": 14.0}.get(channel, math.inf)

@@ -21,12 +21,12 @@ class Truth(IntEnum):
     NORMAL = 0
     ERROR = 1
     EVENT = 2
-    FRINGE = 3  # an event's edge: any label but `error` is right
+    FRINGE = 3  # an event's edge, or a change on one node: any label but `error` is right
     IGNORE = 4  # a fault too faint to count, such as the start of a drift
     OUTLIER = 5  # in labelled data only: `error`, `event` and `suspect` are all right
 
 
-KINDS = ("", "spike", "stuck", "offset", "drift", "noise", "range")
+KINDS = ("", "spike", "stuck", "offset", "drift", "noise", "range", "local")
 
 
 @dataclass(frozen=True)

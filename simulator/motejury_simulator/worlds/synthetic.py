@@ -10,10 +10,15 @@ from motejury_node.errors import UserError
 from motejury_simulator.worlds.choices import between, pick, require_known
 from motejury_simulator.worlds.fields import Field, Setting
 from motejury_simulator.worlds.layouts import Site
-from motejury_simulator.worlds.profiles import PROFILES, WORLD_CHANNELS, limits
+from motejury_simulator.worlds.profiles import PROFILES
 from motejury_simulator.worlds.recording import Floats, Recording
 from motejury_simulator.worlds.sampling import draw_phases, draw_times, drop_readings, quantised
+from motejury_simulator.worlds.sites import SITES, Draws
+from motejury_simulator.worlds.survey import limits
 
+WORLD_CHANNELS = {kind: tuple(profiles) for kind, profiles in PROFILES.items()} | {
+    kind: channels for kind, (_, channels) in SITES.items()
+}
 START = 1_748_822_400.0  # a Monday, 00:00 UTC
 BLOCK_VALUES = 200_000  # worked on at once, so that temporary arrays stay in the cache
 
@@ -32,7 +37,7 @@ def make_world(
     aligned: bool = False,
 ) -> Recording:
     """`wildness` runs from 0 (neighbours nearly agree) to 1 (streets and rivers). `aligned` clocks tick together."""
-    require_known("world", [kind], PROFILES)
+    require_known("world", [kind], WORLD_CHANNELS)
     channels = list(dict.fromkeys(channels or WORLD_CHANNELS[kind][:2]))
     require_known(f"{kind} channel", channels, WORLD_CHANNELS[kind])
     if not places or steps < 1 or not 0 < period < math.inf:
@@ -44,7 +49,13 @@ def make_world(
     site = Site(list(places.values()))
     phases = draw_phases(rng, len(places), aligned)
     times = draw_times(rng, start, period, steps, phases, 0.0 if aligned else between(rng, 0.002, 0.15))
-    values = _sense(Setting(kind, start, period, steps, site.spacing, wildness), site.points, phases, channels, seed)
+    if kind in SITES:
+        sensed = SITES[kind][0](Draws(rng, len(places), steps, start, period))
+        values = np.array([sensed[name].T for name in channels])
+    else:
+        values = _sense(
+            Setting(kind, start, period, steps, site.spacing, wildness), site.points, phases, channels, seed
+        )
     if gaps:
         drop_readings(rng, values, wildness)
     return Recording.sound(dict(places), channels, period, times, values)

@@ -7,7 +7,7 @@ that it was judging the series at that time, so when in doubt the sink hears twi
 from msgspec import Struct
 
 from motejury_node.detector import Summary, channel_key
-from motejury_node.detector.beacon import FAULTY
+from motejury_node.detector.kernel.beacon import FAULTY
 from motejury_node.inputs.records import Recent
 from motejury_node.wire.messages import Digest, Report
 

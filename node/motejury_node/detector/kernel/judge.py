@@ -1,0 +1,114 @@
+"""The judge: a small recurrent network. Two dense layers, an LSTM, and a dense layer over both lead to the outputs."""
+
+import binascii
+import json
+import math
+import struct
+from typing import Final
+
+from mypy_extensions import i64
+
+from motejury_node.detector.kernel.floats import SURE, Floats, clip, zeros
+
+# Outputs: log odds of three findings, then of the five kinds of error, then of the candidate estimates.
+ERROR: Final = 0
+APART: Final = 1  # wrong, or really changed here alone
+EVENT: Final = 2
+KINDS: Final = 4  # rows come in fours
+ESTIMATES: Final = 9
+OUTPUTS: Final = 16
+
+
+class Layer:
+    """The number of rows is a multiple of four."""
+
+    def __init__(self, packed: bytes, start: int, rows: int, columns: int, scale: float) -> None:
+        self.bias = _unpacked(packed, start, rows, scale)
+        self.rows = [Row(_unpacked(packed, start + 2 * (rows + row * columns), columns, scale)) for row in range(rows)]
+
+    def apply(self, inputs: Floats, outputs: Floats, start: i64, rows: i64, least: float) -> None:
+        """The first `rows` sums, none below `least`, written from `start` on. Four at once keep the processor busy."""
+        bias, count = self.bias, len(inputs)
+        row: i64 = 0
+        while row < rows:
+            first, second = self.rows[row].weights, self.rows[row + 1].weights
+            third, fourth = self.rows[row + 2].weights, self.rows[row + 3].weights
+            a, b, c, d = bias[row], bias[row + 1], bias[row + 2], bias[row + 3]
+            # Said once here, this spares the compiled loop its checks of each index.
+            assert len(first) == count and len(second) == count and len(third) == count and len(fourth) == count
+            for column in range(count):
+                value = inputs[column]
+                a += value * first[column]
+                b += value * second[column]
+                c += value * third[column]
+                d += value * fourth[column]
+            outputs[start + row], outputs[start + row + 1] = max(a, least), max(b, least)
+            outputs[start + row + 2], outputs[start + row + 3] = max(c, least), max(d, least)
+            row += 4
+
+
+class Row:
+    def __init__(self, weights: Floats) -> None:
+        self.weights = weights
+
+
+def _unpacked(packed: bytes, start: int, count: int, scale: float) -> Floats:
+    values = zeros(count)
+    for slot, whole in enumerate(struct.unpack_from("<" + "h" * count, packed, start)):
+        values[slot] = scale * whole
+    return values
+
+
+class Model:
+    """A line of JSON names the figures and sizes the layers. Their biases and rows follow, as 16-bit integers."""
+
+    def __init__(self, packed: bytes, figures: list[str]) -> None:
+        start = packed.index(b"\n") + 1
+        head = json.loads(packed[:start])
+        if head["figures"] != figures:
+            odd = sorted(set(head["figures"]) ^ set(figures))
+            raise ValueError("the judge was trained on other figures: " + (", ".join(odd) or "their order differs"))
+        self.checksum = binascii.crc32(packed)
+        self.layers: list[Layer] = []
+        for rows, columns, scale in head["layers"]:
+            self.layers.append(Layer(packed, start, rows, columns, scale))
+            start += 2 * rows * (columns + 1)
+        self.memory_size = len(self.layers[2].rows) // 2  # the LSTM's outputs, then its cells
+
+
+def sigmoid(odds: float) -> float:
+    return 1.0 / (1.0 + math.exp(-clip(odds, SURE)))
+
+
+class Judge:
+    """A model with room to work in."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        first, second, gates, third, _ = model.layers
+        self._first = zeros(len(first.rows))
+        self._joined = zeros(len(second.rows) + model.memory_size // 2)
+        self._gates = zeros(len(gates.rows))
+        self._third = zeros(len(third.rows))
+        self.odds = zeros(OUTPUTS)
+
+    def weigh(self, figures: Floats, memory: Floats) -> None:
+        """Advance a series' memory by one reading, and work out the odds of the three findings."""
+        layers, joined, gates = self.model.layers, self._joined, self._gates
+        units = len(memory) // 2
+        width = len(joined) - units
+        layers[0].apply(figures, self._first, 0, len(self._first), 0.0)
+        layers[1].apply(self._first, joined, 0, width, 0.0)
+        for unit in range(units):
+            joined[width + unit] = memory[unit]
+        layers[2].apply(joined, gates, 0, len(gates), -SURE)
+        for unit in range(units):
+            news = sigmoid(gates[unit]) * (2.0 * sigmoid(2.0 * gates[2 * units + unit]) - 1.0)
+            cell = memory[units + unit] = sigmoid(gates[units + unit]) * memory[units + unit] + news
+            joined[width + unit] = memory[unit] = sigmoid(gates[3 * units + unit]) * (2.0 * sigmoid(2.0 * cell) - 1.0)
+        layers[3].apply(joined, self._third, 0, len(self._third), 0.0)
+        layers[4].apply(self._third, self.odds, 0, KINDS, -SURE)
+
+    def diagnose(self) -> None:
+        """Work out the other outputs too, for the reading last weighed."""
+        self.model.layers[4].apply(self._third, self.odds, 0, OUTPUTS, -SURE)
