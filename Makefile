@@ -27,11 +27,11 @@ lint: $(VENV)/.test
 test-compiled: .venv-wheel/bin/python
 	.venv-wheel/bin/python $(INSTALL) ".[test]"
 	MOTEJURY_EXPECT_COMPILED=1 .venv-wheel/bin/pytest -n auto --maxprocesses 4 \
-		tests/project tests/detector tests/reporting tests/scan tests/simulator tests/wire
+		tests/project tests/detector tests/mote tests/reporting tests/scan tests/simulator tests/wire
 
 bench: .venv-wheel/bin/python
 	.venv-wheel/bin/python $(INSTALL) ".[bench]"
-	for topic in detector accuracy scan agent sink incidents simulator outliers interfaces; do \
+	for topic in detector accuracy scan agent sink incidents simulator outliers interfaces micropython; do \
 		echo "== $$topic"; PATH="$$PWD/.venv-wheel/bin:$$PATH" python benchmarks/$$topic.py || exit; done
 
 # RECORDINGS is a folder with a folder for each sound recording. Without it the judge sees only simulated worlds.

@@ -11,6 +11,7 @@ COMMANDS = {
     "demo": "run a broker, a sink, agents and a simulated network, and print the dashboard's address",
     "scan": "judge every reading of a recording",
     "node": "run the gateway agent",
+    "mote": "write the detector as a MicroPython package",
     "sink": "gather reports, and serve the REST API and the dashboard",
     "simulate": "generate a network's traffic, with faults and events",
     "experiment": "compare detectors over settings and seeds",

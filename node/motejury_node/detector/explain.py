@@ -6,7 +6,8 @@ from typing import Final
 from motejury_node.detector.kernel import labels, rules
 from motejury_node.detector.kernel import scene as vote
 from motejury_node.detector.kernel import slots as at
-from motejury_node.detector.kernel.floats import DAY, Floats, shortest
+from motejury_node.detector.kernel.arrays import Floats
+from motejury_node.detector.kernel.floats import DAY, shortest
 from motejury_node.detector.kernel.scene import Scene
 from motejury_node.detector.kernel.traits import HAS_ZERO, UNIFORM, Traits
 

@@ -8,7 +8,8 @@ from typing import Any, Final
 from motejury_node.detector.hosted import HostedSeries
 from motejury_node.detector.kernel import labels, tuning
 from motejury_node.detector.kernel import slots as at
-from motejury_node.detector.kernel.floats import DAY, TINY, Floats
+from motejury_node.detector.kernel.arrays import Floats
+from motejury_node.detector.kernel.floats import DAY, TINY
 from motejury_node.detector.kernel.past import day_length
 from motejury_node.detector.kernel.series import row_of
 from motejury_node.detector.network import Network

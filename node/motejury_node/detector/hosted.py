@@ -9,6 +9,7 @@ from motejury_node.detector.kernel import slots as at
 from motejury_node.detector.kernel.beacon import Beacon
 from motejury_node.detector.kernel.floats import DAY, HOUR
 from motejury_node.detector.kernel.judge import Model
+from motejury_node.detector.kernel.links import worst_predictor
 from motejury_node.detector.kernel.series import NO_SUMMARY, Bench, Series, row_of
 from motejury_node.detector.records import ERROR, NORMAL, RANGE, SILENT, UNCHECKED, Summary, Verdict
 from motejury_node.detector.roster import Roster
@@ -161,7 +162,7 @@ class HostedSeries(Series):
             return neighbourhood.nearest(roster, self.node, self.last, self.period()), self.turn
         kept = self.neighbours.copy()
         if may_swap and len(roster.beacons) - 1 > len(kept) >= tuning.NEIGHBOURS:
-            del kept[neighbourhood.worst_predictor(self.links)]
+            del kept[worst_predictor(self.links)]
         kept = [beacon for beacon in kept if roster.beacons.get(beacon.node) is beacon]
         return neighbourhood.filled_up(roster, self.node, kept, self.turn)
 

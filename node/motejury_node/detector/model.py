@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
+from io import BytesIO
 
 from motejury_node.detector.kernel.figures import figure_names
 from motejury_node.detector.kernel.judge import Model
@@ -10,7 +11,7 @@ from motejury_node.detector.records import Verdict
 
 
 def unpack_model(packed: bytes) -> Model:
-    return Model(packed, figure_names())
+    return Model(BytesIO(packed), figure_names())
 
 
 @cache

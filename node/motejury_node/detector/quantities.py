@@ -4,8 +4,6 @@ Every entry holds in any usual unit. All of it is a guess, which yields to the r
 traits, and a limit or a code does not count once the series has come near it.
 """
 
-import re
-from dataclasses import dataclass
 from typing import Final
 
 from motejury_node.detector.kernel.floats import LARGEST
@@ -22,6 +20,7 @@ from motejury_node.detector.kernel.traits import (
     SWITCHES,
     THERMOMETER,
     UNIFORM,
+    Traits,
 )
 
 CONTINUOUS: Final = "continuous"
@@ -34,7 +33,7 @@ Ranges = tuple[tuple[float, float], ...]
 
 
 def _exactly(*values: float) -> Ranges:
-    return tuple([(value, value) for value in values])
+    return tuple([(float(value), float(value)) for value in values])
 
 
 _NEGATIVE_CODES: Final = _exactly(-99.9, -99.99, -127, -999, -999.9, -6999, -7999, -9999, -32768, -99999)
@@ -43,19 +42,23 @@ _CODES: Final = _NEGATIVE_CODES + _exactly(999.9, 6999, 7999, 9999, 32767, 65535
 _WRAPPED_FROST: Final[Ranges] = ((605.0, 655.36), (6503.0, 6553.6))
 
 
-@dataclass(frozen=True)
 class Quantity:
     """`nature` is the nearest of the types that a user can set. Sound sensors pass a limit by up to `slack`."""
 
-    name: str
-    words: str
-    flags: int
-    nature: str = CONTINUOUS
-    low: float = -LARGEST
-    high: float = LARGEST
-    slack: float = 0.0
-    codes: Ranges = _CODES
-    turn: float = 0.0
+    def __init__(
+        self, name: str, words: str, flags: int, nature: str = CONTINUOUS, low: float = -LARGEST,
+        high: float = LARGEST, slack: float = 0.0, codes: Ranges = _CODES, turn: float = 0.0,
+    ) -> None:  # fmt: skip
+        self.name, self.words, self.flags, self.nature = name, words, flags, nature
+        self.low, self.high, self.slack, self.codes, self.turn = low, high, slack, codes, turn
+
+    def traits(self) -> Traits:
+        traits = Traits()
+        traits.flags, traits.turn, traits.guessed_codes = self.flags, self.turn, list(self.codes)
+        traits.guessed_low, traits.guessed_high, traits.slack = self.low, self.high, self.slack
+        if self.nature == COUNTER:
+            traits.falls = 0.0
+        return traits
 
 
 _ON_AND_OFF: Final = HAS_ZERO | RESTS | SWITCHES
@@ -104,8 +107,18 @@ PLAIN: Final = {
 }
 
 
+def _words(name: str) -> set[str]:
+    """Runs of letters. A capital starts a word after two small letters: `windSpeed` has two, and `pH` one."""
+    spaced, small = "", 0
+    for letter in name:
+        spaced += " " if small > 1 and "A" <= letter <= "Z" else ""
+        spaced += letter.lower() if "a" <= letter.lower() <= "z" else " "
+        small = small + 1 if "a" <= letter <= "z" else 0
+    return set(spaced.split())
+
+
 def guess_quantity(name: str) -> Quantity:
-    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()))
+    words = _words(name)
     for quantity in QUANTITIES:
         if not words.isdisjoint(quantity.words.split()):
             in_radians = quantity.turn and not words.isdisjoint(_IN_RADIANS.words.split())

@@ -14,7 +14,7 @@ from typing import Any, Final
 
 from motejury_node.detector import first_snapshots
 from motejury_node.detector.hosted import HostedSeries
-from motejury_node.detector.kernel.floats import Floats
+from motejury_node.detector.kernel.arrays import Floats
 from motejury_node.detector.network import Network
 from motejury_node.errors import UserError
 

@@ -5,7 +5,8 @@ from typing import Final
 from mypy_extensions import i64, mypyc_attr
 
 from motejury_node.detector.kernel import tuning
-from motejury_node.detector.kernel.floats import DAY, Floats, zeros
+from motejury_node.detector.kernel.arrays import Floats, zeros
+from motejury_node.detector.kernel.floats import DAY
 
 # A summary's state bits.
 JUMPED: Final = 1  # this reading came with an unusually large step
@@ -54,6 +55,21 @@ class Beacon:
             slot -= SUMMARY_SIZE
         kept[BASE_DAY] = day
         kept[HEARD] += 1.0
+
+
+def channel_key(name: str) -> int:
+    """CRC-16/XMODEM of the name in lower case, which MicroPython does not have built in."""
+    key = 0
+    for byte in name.lower().encode():
+        key ^= byte << 8
+        for _ in range(8):
+            key = (key << 1 ^ (0x1021 if key & 0x8000 else 0)) & 0xFFFF
+    return key
+
+
+def is_gone(summaries: Floats, day: float, second: float, period: float) -> bool:
+    age = (day - summaries[BASE_DAY]) * DAY + second - summaries[NEWEST + TIME]
+    return summaries[HEARD] > 0.0 and age > tuning.GONE * patience(summaries, period)
 
 
 def in_force(summaries: Floats, time: float) -> i64:

@@ -4,7 +4,8 @@ import math
 
 from motejury_node.detector.kernel import slots as at
 from motejury_node.detector.kernel import tuning
-from motejury_node.detector.kernel.floats import DAY, TINY, Floats, clip
+from motejury_node.detector.kernel.arrays import Floats
+from motejury_node.detector.kernel.floats import DAY, TINY, clip
 
 
 def end_day(state: Floats, links: Floats, day: float) -> None:

@@ -6,7 +6,8 @@ from typing import Final
 from motejury_node.detector.kernel import scene as vote
 from motejury_node.detector.kernel import slots as at
 from motejury_node.detector.kernel import tuning
-from motejury_node.detector.kernel.floats import Floats, median3, shortest
+from motejury_node.detector.kernel.arrays import Floats
+from motejury_node.detector.kernel.floats import median3, shortest
 from motejury_node.detector.kernel.judge import ESTIMATES, OUTPUTS
 from motejury_node.detector.kernel.past import hour_of
 from motejury_node.detector.kernel.scene import Scene

@@ -12,7 +12,8 @@ from motejury_node.detector.kernel import labels, tuning
 from motejury_node.detector.kernel import scene as vote
 from motejury_node.detector.kernel import slots as at
 from motejury_node.detector.kernel import traits as can
-from motejury_node.detector.kernel.floats import HOUR, LARGEST, TINY, Floats, clip, median3, shortest, zeros
+from motejury_node.detector.kernel.arrays import Floats, zeros
+from motejury_node.detector.kernel.floats import HOUR, LARGEST, TINY, clip, median3, shortest
 from motejury_node.detector.kernel.past import day_length, hour_of, surprise
 from motejury_node.detector.kernel.rules import overshoot
 from motejury_node.detector.kernel.scene import Scene

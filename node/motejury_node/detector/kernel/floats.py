@@ -1,11 +1,9 @@
-"""The kernel's array type, and its small arithmetic."""
+"""The kernel's small arithmetic."""
 
 import math
-from typing import Final, TypeAlias
+from typing import Final
 
-from librt.vecs import vec
-
-Floats: TypeAlias = vec[float]
+from motejury_node.detector.kernel.arrays import Floats
 
 # The squares of both fit a 32-bit float.
 TINY: Final = 1e-18
@@ -14,10 +12,6 @@ SURE: Final = 30.0  # log odds past which exp() tells nothing more
 DUST: Final = 1e-13  # arithmetic upstream leaves this much in a value's last digits
 HOUR: Final = 3600.0
 DAY: Final = 86_400.0
-
-
-def zeros(count: int) -> Floats:
-    return vec[float]([0.0] * count)
 
 
 def clear(values: Floats, first: int, count: int) -> None:

@@ -3,12 +3,12 @@
 import binascii
 import json
 import math
-import struct
-from typing import Final
+from typing import BinaryIO, Final
 
 from mypy_extensions import i64
 
-from motejury_node.detector.kernel.floats import SURE, Floats, clip, zeros
+from motejury_node.detector.kernel.arrays import Floats, Rows, rows_of, zeros
+from motejury_node.detector.kernel.floats import SURE, clip
 
 # Outputs: log odds of three findings, then of the five kinds of error, then of the candidate estimates.
 ERROR: Final = 0
@@ -20,19 +20,18 @@ OUTPUTS: Final = 16
 
 
 class Layer:
-    """The number of rows is a multiple of four."""
+    """The number of rows is a multiple of four. Weights stay whole numbers, which a mote keeps in 16 bits."""
 
-    def __init__(self, packed: bytes, start: int, rows: int, columns: int, scale: float) -> None:
-        self.bias = _unpacked(packed, start, rows, scale)
-        self.rows = [Row(_unpacked(packed, start + 2 * (rows + row * columns), columns, scale)) for row in range(rows)]
+    def __init__(self, bias: Floats, rows: Rows, scale: float) -> None:
+        self.bias, self.rows, self.scale = bias, rows, scale
 
     def apply(self, inputs: Floats, outputs: Floats, start: i64, rows: i64, least: float) -> None:
         """The first `rows` sums, none below `least`, written from `start` on. Four at once keep the processor busy."""
-        bias, count = self.bias, len(inputs)
+        bias, scale, count = self.bias, self.scale, len(inputs)
         row: i64 = 0
         while row < rows:
-            first, second = self.rows[row].weights, self.rows[row + 1].weights
-            third, fourth = self.rows[row + 2].weights, self.rows[row + 3].weights
+            first, second = self.rows[row], self.rows[row + 1]
+            third, fourth = self.rows[row + 2], self.rows[row + 3]
             a, b, c, d = bias[row], bias[row + 1], bias[row + 2], bias[row + 3]
             # Said once here, this spares the compiled loop its checks of each index.
             assert len(first) == count and len(second) == count and len(third) == count and len(fourth) == count
@@ -42,38 +41,30 @@ class Layer:
                 b += value * second[column]
                 c += value * third[column]
                 d += value * fourth[column]
-            outputs[start + row], outputs[start + row + 1] = max(a, least), max(b, least)
-            outputs[start + row + 2], outputs[start + row + 3] = max(c, least), max(d, least)
+            outputs[start + row], outputs[start + row + 1] = max(a * scale, least), max(b * scale, least)
+            outputs[start + row + 2], outputs[start + row + 3] = max(c * scale, least), max(d * scale, least)
             row += 4
-
-
-class Row:
-    def __init__(self, weights: Floats) -> None:
-        self.weights = weights
-
-
-def _unpacked(packed: bytes, start: int, count: int, scale: float) -> Floats:
-    values = zeros(count)
-    for slot, whole in enumerate(struct.unpack_from("<" + "h" * count, packed, start)):
-        values[slot] = scale * whole
-    return values
 
 
 class Model:
     """A line of JSON names the figures and sizes the layers. Their biases and rows follow, as 16-bit integers."""
 
-    def __init__(self, packed: bytes, figures: list[str]) -> None:
-        start = packed.index(b"\n") + 1
-        head = json.loads(packed[:start])
+    def __init__(self, file: BinaryIO, figures: list[str]) -> None:
+        head = json.loads(file.readline())
         if head["figures"] != figures:
             odd = sorted(set(head["figures"]) ^ set(figures))
             raise ValueError("the judge was trained on other figures: " + (", ".join(odd) or "their order differs"))
-        self.checksum = binascii.crc32(packed)
+        self.checksum = 0
         self.layers: list[Layer] = []
         for rows, columns, scale in head["layers"]:
-            self.layers.append(Layer(packed, start, rows, columns, scale))
-            start += 2 * rows * (columns + 1)
+            self.layers.append(Layer(self._read(file, 1, rows)[0], self._read(file, rows, columns), scale))
         self.memory_size = len(self.layers[2].rows) // 2  # the LSTM's outputs, then its cells
+
+    def _read(self, file: BinaryIO, rows: int, columns: int) -> Rows:
+        """A layer at a time, as a mote has no room for the whole file beside its weights."""
+        packed = file.read(2 * rows * columns)
+        self.checksum = binascii.crc32(packed, self.checksum)
+        return rows_of(packed, columns)
 
 
 def sigmoid(odds: float) -> float:

@@ -8,8 +8,9 @@ from motejury_node.detector.kernel import beacon as heard
 from motejury_node.detector.kernel import scene as vote
 from motejury_node.detector.kernel import slots as at
 from motejury_node.detector.kernel import tuning
+from motejury_node.detector.kernel.arrays import Floats
 from motejury_node.detector.kernel.beacon import Beacon
-from motejury_node.detector.kernel.floats import DAY, TINY, Floats, clear, clip, over, shortest
+from motejury_node.detector.kernel.floats import DAY, LARGEST, TINY, clear, clip, over, shortest
 from motejury_node.detector.kernel.past import day_length, rate_at, rescaled
 from motejury_node.detector.kernel.scene import Scene
 
@@ -223,3 +224,10 @@ def fit_gains(links: Floats) -> None:
         links[link + at.FAST_OFFSET] += change * links[link + at.THEIR_FAST_LEVEL]
         links[link + at.MID_OFFSET] += change * links[link + at.THEIR_MID_LEVEL]
         links[link + at.GAIN] = gain
+
+
+def worst_predictor(links: Floats) -> int:
+    misfits = [
+        links[link + at.SPREAD] if links[link + at.PRESENT] else LARGEST for link in range(0, len(links), at.LINK_SIZE)
+    ]
+    return misfits.index(max(misfits))

@@ -5,7 +5,8 @@ import math
 from motejury_node.detector.kernel import scene as vote
 from motejury_node.detector.kernel import slots as at
 from motejury_node.detector.kernel import tuning
-from motejury_node.detector.kernel.floats import DAY, HOUR, TINY, Floats, clip, over, shortest
+from motejury_node.detector.kernel.arrays import Floats
+from motejury_node.detector.kernel.floats import DAY, HOUR, TINY, clip, over, shortest
 from motejury_node.detector.kernel.scene import Scene
 
 

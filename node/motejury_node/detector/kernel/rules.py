@@ -3,7 +3,7 @@
 from motejury_node.detector.kernel import labels, tuning
 from motejury_node.detector.kernel import scene as vote
 from motejury_node.detector.kernel import slots as at
-from motejury_node.detector.kernel.floats import Floats
+from motejury_node.detector.kernel.arrays import Floats
 from motejury_node.detector.kernel.scene import Scene
 from motejury_node.detector.kernel.traits import COUNTS, HAS_ZERO, RESTS, SATURATES, SWITCHES, UNIFORM, Traits
 

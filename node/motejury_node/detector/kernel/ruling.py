@@ -4,7 +4,8 @@ from motejury_node.detector.kernel import judge as output
 from motejury_node.detector.kernel import labels, past, rules, tuning
 from motejury_node.detector.kernel import scene as vote
 from motejury_node.detector.kernel import slots as at
-from motejury_node.detector.kernel.floats import Floats, shortest
+from motejury_node.detector.kernel.arrays import Floats
+from motejury_node.detector.kernel.floats import shortest
 from motejury_node.detector.kernel.judge import Judge, sigmoid
 from motejury_node.detector.kernel.scene import Scene
 from motejury_node.detector.kernel.traits import Traits

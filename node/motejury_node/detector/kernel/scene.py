@@ -3,7 +3,7 @@
 from typing import Final
 
 from motejury_node.detector.kernel import tuning
-from motejury_node.detector.kernel.floats import zeros
+from motejury_node.detector.kernel.arrays import zeros
 
 # What each voting neighbour says.
 SPREAD: Final = 0

@@ -12,9 +12,10 @@ from motejury_node.detector.kernel import beacon as heard
 from motejury_node.detector.kernel import drift, estimates, labels, links, past, rules, ruling, tuning
 from motejury_node.detector.kernel import scene as vote
 from motejury_node.detector.kernel import slots as at
+from motejury_node.detector.kernel.arrays import Floats, zeros
 from motejury_node.detector.kernel.beacon import Beacon
 from motejury_node.detector.kernel.figures import Figures, Siblings
-from motejury_node.detector.kernel.floats import DAY, DUST, LARGEST, TINY, Floats, clear, median3, shortest, zeros
+from motejury_node.detector.kernel.floats import DAY, DUST, LARGEST, TINY, clear, median3, shortest
 from motejury_node.detector.kernel.judge import Judge, Model
 from motejury_node.detector.kernel.scene import Scene
 from motejury_node.detector.kernel.traits import THERMOMETER, Traits

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from motejury_node.detector.kernel import tuning
 from motejury_node.detector.kernel.floats import LARGEST
 
 # What a quantity can physically do. These are inputs of the judge, which weighs them against the readings.
@@ -38,3 +39,6 @@ class Traits:
         self.uses_neighbours = True
         self.uses_history = True
         self.sends_every_reading = False
+
+    def set_sensitivity(self, sensitivity: float) -> None:
+        self.leaning = (sensitivity - 0.5) * tuning.SENSITIVITY_SPAN
