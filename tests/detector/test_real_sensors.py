@@ -46,6 +46,15 @@ def test_a_new_level_is_one_error_until_the_operator_accepts_it():
     assert {verdict.label for verdict in feed(detector, rows[6 * 2000 :])} == {"normal"}
 
 
+def test_a_step_that_the_neighbours_cannot_vouch_against_is_let_go_in_time():
+    def rooms(step, node, value):
+        return value + 0.7 * math.sin(step / (17 + 9 * NODES.index(node))) + 4 * (node == "a" and step >= 600)
+
+    blamed = errors(judge(readings(rooms, steps=1800)))
+    assert list(blamed) == ["a"]
+    assert blamed["a"][0] < 620 < 680 < blamed["a"][-1] < 1500
+
+
 def test_a_new_level_that_neighbours_share_is_accepted_unasked():
     found = judge(readings(between(400, 9999, NODES, lambda step, value: value + 5)))
     assert errors(found) == {}
@@ -209,7 +218,7 @@ def test_neighbours_may_use_other_units(unit):
 
     found = judge(readings(spoil, steps=900))
     assert errors(found) == {"a": list(range(700, 760))}
-    assert found["a"][750].estimate == pytest.approx(wave(750), abs=0.5)
+    assert sum(abs(found["a"][step].estimate - wave(step)) for step in range(700, 760)) / 60 < 0.5
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,6 @@ FAULTS = {
     "spike": (1, lambda step, value: value + 5),
     "stuck": (100, lambda step, value: round(wave(400), 2)),
     "offset": (100, lambda step, value: value + 4),
-    "drift": (100, lambda step, value: value + 0.15 * (step - 400)),
     "noise": (100, lambda step, value: value + JITTER.gauss(0, 1.5)),
     "range": (100, lambda step, value: -9999.0),
 }
@@ -44,6 +43,13 @@ def test_a_fault_is_named_repaired_and_explained_and_its_neighbours_are_spared(k
         assert {node for node, _ in verdict.witnesses} == set("bcdef")
 
 
+def test_a_gradual_fault_could_be_real_and_keeps_its_values():
+    found = judge(readings(between(400, 500, "a", lambda step, value: value + 0.15 * (step - 400))))
+    assert errors(found) == {}
+    assert set(range(430, 500)) <= set(steps_with("suspect", found["a"]))
+    assert all(verdict.estimate == verdict.value for verdict in found["a"])
+
+
 @pytest.mark.parametrize("nodes", ["abc", NODES])
 def test_a_change_that_neighbours_share_is_an_event(nodes):
     found = judge(readings(between(400, 430, nodes, lambda step, value: value + 5 * min(1, (step - 399) / 3))))
@@ -67,7 +73,7 @@ def test_a_fire_in_one_room_is_suspect_and_never_an_error(pace):
     found = judge(sorted(heat + humidity))
     assert errors(found) == {}
     assert len(steps_with("suspect", found["a", "temperature"])) > 35
-    assert "other channels" in found["a", "temperature"][-5].reason
+    assert "may be real" in found["a", "temperature"][-5].reason
 
 
 def test_sensitivity_decides_on_a_faint_fault():

@@ -18,7 +18,7 @@ ACCEPTED_AT, SAVED_AT, MENDED_AT = 380, 520, 620
 
 
 def spoil(step, node, value):
-    if node == "a" and 440 <= step < MENDED_AT:
+    if node == "a" and 485 <= step < MENDED_AT:
         return value + 6
     if node == "b" and step >= 300:
         return value - 5

@@ -40,7 +40,7 @@ class Detector:
         self, places: Mapping[str, Place] | None = None, settings: Settings | None = None, model: Model | None = None
     ) -> None:
         self.counts = Counts()
-        self.lessons: Lessons | None = None  # set to collect what the judge is shown, for training
+        self._lessons: Lessons | None = None
         self._network = Network(places or {}, settings or Settings(), model or shipped_model())
         self._bench = Bench(self._network.model)
         self._alarms = Alarms()
@@ -136,6 +136,12 @@ class Detector:
             detector._set_alarm(series, series.last)
         return detector
 
+    def start_lessons(self) -> Lessons:
+        """For training: from now on, what the judge is shown is collected."""
+        lessons = self._lessons = Lessons()
+        self._bench.judge.is_overseen = False
+        return lessons
+
     def _take(self, time: float, node: str, channel: str, value: float, verdicts: list[Verdict]) -> None:
         if not abs(value) < math.inf:
             return
@@ -172,8 +178,8 @@ class Detector:
 
     def _judge(self, series: HostedSeries) -> Verdict:
         verdict = series.next_verdict(self._bench)
-        if self.lessons is not None and self._bench.scene.was_weighed:
-            self.lessons.add(verdict, self._bench)
+        if self._lessons is not None and self._bench.scene.was_weighed:
+            self._lessons.add(verdict, self._bench)
         return verdict
 
     def _flush(self, series: HostedSeries, verdicts: list[Verdict]) -> None:

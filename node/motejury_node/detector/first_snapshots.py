@@ -3,6 +3,7 @@
 import io
 import json
 import math
+from collections import defaultdict
 from typing import Any, Final
 
 from motejury_node.detector.hosted import HostedSeries
@@ -64,7 +65,8 @@ _RHYTHM: Final = ("last", "before_leap", "since_leap", "late_in_a_row")
 
 def load(file: io.BufferedIOBase, network: Network) -> None:
     for text in file:
-        line = json.loads(text)
+        # Version 1 let fields come and go. One that is missing was zero.
+        line = json.loads(text, object_hook=lambda fields: defaultdict(int, fields))
         if "series" in line:
             _load_series(network.host_again(line["series"]["node"], line["channel"]), line["series"], line["links"])
         elif beacon := network.beacon(line["beacon"]["node"], line["key"]):

@@ -9,7 +9,6 @@ from motejury_node.detector import Detector, Settings
 from motejury_node.detector.kernel.estimates import CANDIDATES
 from motejury_node.detector.kernel.figures import FIGURES, figure_names
 from motejury_node.detector.kernel.judge import Model
-from motejury_node.detector.model import Lessons
 from motejury_node.detector.quantities import guess_quantity
 from motejury_simulator.training.answers import FINDINGS, KIND_WEIGHT, Mask, find_answers
 from motejury_simulator.worlds import Recording
@@ -36,7 +35,7 @@ class Examples:
 
 def collect(recording: Recording, model: Model, sensitivity: float) -> Examples:
     detector = Detector(recording.places, Settings(sensitivity), model)
-    lessons = detector.lessons = Lessons()
+    lessons = detector.start_lessons()
     for chunk in recording.chunks():
         detector.replay(*chunk)
     detector.finish()

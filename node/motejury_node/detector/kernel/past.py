@@ -61,6 +61,11 @@ def start_at(state: Floats, level: float) -> None:
     state[at.LOWEST] = state[at.HIGHEST] = state[at.TODAY_LOWEST] = state[at.TODAY_HIGHEST] = level
 
 
+def settle(state: Floats, scene: Scene) -> None:
+    """The steps so far are no longer held against the series."""
+    state[at.JUMPS] = state[at.OLD_JUMPS] = scene.jump = 0.0
+
+
 def follow(state: Floats, scene: Scene, level: float, turn: float) -> None:
     """For every reading, sound or not. `level` is its best estimate."""
     gap = max(scene.gap, 1.0)

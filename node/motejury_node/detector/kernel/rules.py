@@ -5,7 +5,17 @@ from motejury_node.detector.kernel import scene as vote
 from motejury_node.detector.kernel import slots as at
 from motejury_node.detector.kernel.arrays import Floats
 from motejury_node.detector.kernel.scene import Scene
-from motejury_node.detector.kernel.traits import COUNTS, HAS_ZERO, RESTS, SATURATES, SWITCHES, UNIFORM, Traits
+from motejury_node.detector.kernel.traits import (
+    BURSTS,
+    COUNTS,
+    HAS_ZERO,
+    INERT,
+    RESTS,
+    SATURATES,
+    SWITCHES,
+    UNIFORM,
+    Traits,
+)
 
 
 def flaw_of(value: float, last: float, state: Floats, traits: Traits) -> int:
@@ -78,6 +88,30 @@ def could_be_real(kind: int, state: Floats, scene: Scene, traits: Traits) -> boo
         return False
     residual = min(abs(scene.consensus[vote.MID_RESIDUAL]), abs(scene.consensus[vote.SLOW_RESIDUAL]))
     return abs(jumps(state, scene)) < max(tuning.JUMPED_SHARE * residual, tuning.STIR * scene.unit)
+
+
+def is_glitch(state: Floats, scene: Scene, traits: Traits) -> bool:
+    """What has mass behind it cannot leave by far and be back at the next reading, however many nodes say so."""
+    if not traits.flags & (INERT | UNIFORM) or traits.flags & BURSTS or state[at.LABEL] == labels.ERROR:
+        return False
+    usual = max(_highest(state) - _lowest(state), tuning.NEAR_STEPS * scene.unit)
+    is_back = abs(scene.step + scene.next_step) + abs(scene.last_step) < tuning.NEAR_SHARE * abs(scene.step)
+    return is_back and abs(scene.step) > 2.0 * usual
+
+
+def is_let_go(kind: int, state: Floats, scene: Scene, traits: Traits) -> bool:
+    """Whether an error would rest on too little: a load that stays on, or a modest step that has held for long."""
+    if traits.flags & SWITCHES:
+        leap = abs(scene.x - state[at.LAST_ESTIMATE])
+        onward = max(abs(scene.next_step), max(abs(scene.second_step), abs(scene.third_step)))
+        return kind == labels.SPIKE and 0.0 < onward < 0.5 * leap and state[at.LABEL] != labels.ERROR
+    if kind not in (labels.OFFSET, labels.DRIFT) or state[at.LABEL] != labels.ERROR:
+        return False
+    if traits.flags & UNIFORM or traits.turn or scene.failing_siblings:
+        return False
+    usual = max(scene.unit, max(0.5 * state[at.SWING], tuning.MOST_SCALES * state[at.SLOW_RESIDUAL_SCALE]))
+    size = abs(jumps(state, scene)) / usual
+    return size < tuning.MOST_SCALES and state[at.LABEL_AGE] > tuning.OFFSET_HELD * max(size * size, 1.0)
 
 
 def is_counter(state: Floats, traits: Traits) -> bool:

@@ -72,9 +72,15 @@ def rule(state: Floats, scene: Scene, judge: Judge, traits: Traits) -> float:
     if max(error, max(apart, event)) + traits.leaning > tuning.UNEASY:
         state[at.AWAKE] = max(state[at.AWAKE], 1.0)
     scene.score = sigmoid(error)
+    if judge.is_overseen and traits.uses_history and rules.is_glitch(state, scene, traits):
+        judge.diagnose()
+        scene.label, scene.kind, scene.score = labels.ERROR, labels.SPIKE, max(scene.score, 0.5)
+        return 0.0
     if error + traits.leaning > _error_threshold(state):
         kind = _likeliest_kind(judge)
-        if not (traits.uses_history and rules.could_be_real(kind, state, scene, traits)):
+        if judge.is_overseen and rules.is_let_go(kind, state, scene, traits):
+            past.settle(state, scene)
+        elif not (traits.uses_history and rules.could_be_real(kind, state, scene, traits)):
             scene.label, scene.kind = labels.ERROR, kind
             return 0.0
     doubt = apart + traits.leaning - tuning.SUSPECT_STARTS + (tuning.HYSTERESIS if label == labels.SUSPECT else 0.0)

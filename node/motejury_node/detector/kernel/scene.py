@@ -64,6 +64,8 @@ class Scene:
         self.we_follow = 0.0  # the share of its quick moves that we make too
         self.it_follows = 0.0
 
+        self.failing_siblings = 0.0  # the node's other channels that are in error
+
         # The verdict.
         self.label = 0
         self.kind = 0

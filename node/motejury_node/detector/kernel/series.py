@@ -148,6 +148,8 @@ class Series:
         # Only now, so that the quick checks go on as if it had not drifted.
         if state[at.DRIFT_VOTES] and scene.label <= labels.EVENT:
             scene.label, scene.kind = labels.SUSPECT, labels.DRIFT
+        elif scene.label == labels.SUSPECT and state[at.LABEL_AGE] > scene.run:
+            scene.kind = labels.LOCAL  # it had changed before it stood still
 
     def accept_level(self) -> None:
         """Take the present level for the right one."""
@@ -207,6 +209,7 @@ class Series:
         if not scene.step:
             state[at.TRAVEL] += said[vote.OWN_STEP]
         self._look_at_siblings(bench.siblings)
+        scene.failing_siblings = bench.siblings.errors
         bench.figures.fill(state, scene, bench.siblings, traits)
         bench.judge.weigh(bench.figures.values, self.memory)
         trust = ruling.rule(state, scene, bench.judge, traits)

@@ -46,6 +46,7 @@ LEAST_SHARE: Final = 0.05  # a candidate estimate with less of the judge's weigh
 NEAR_STEPS: Final = 6.0  # a value within so many usual steps of the last was reached, not jumped to
 NEAR_SHARE: Final = 0.12  # so was a failure code within this share of the last value
 JUMPED_SHARE: Final = 0.4  # an offset is an error only if so much of it came in steps
+OFFSET_HELD: Final = 90.0  # readings, before a step just clear of the residuals is let go; more by its square
 SATURATED: Final = 0.94  # many hygrometers level off at this share of full scale
 COUNTER_FALLS: Final = 0.15  # a series that falls in more of its moves is no counter, whatever its name
 COUNTER_LEAP: Final = 30.0  # times its largest step, for a counter's growth to be suspect
