@@ -8,11 +8,12 @@ import msgspec
 
 from motejury_node.errors import UserError
 from motejury_node.wire.messages import Directory
-from motejury_sink.incidents.grouper import unsettle
 from motejury_sink.incidents.standing import note_open_spans
+from motejury_sink.incidents.status import forget_seen
 from motejury_sink.store.database import Writer, to_json
+from motejury_sink.store.gateways import note_outage_status
 from motejury_sink.store.incidents import Comment, Incident, Status, save_incidents, spans_of
-from motejury_sink.store.nodes import PLACE_FIELDS, POSITION_FIELDS, Node, NodeChanges
+from motejury_sink.store.nodes import PLACE_FIELDS, POSITION_FIELDS, Node, NodeChanges, unsettle
 
 EMPTY_DIRECTORY = "0"
 MAX_COMMENTS = 1000
@@ -32,6 +33,10 @@ def change_node(writer: Writer, node: Node, fields: Mapping[str, object]) -> Non
     if changed and node.edited:
         writer.ledger.edited = writer.next_revision()
     if "retired" in changed:
+        node.retired_at = time.time() if node.retired else None
+        # A gateway forgets a retired node, and so cannot miss one that comes back dead.
+        for name, channel in node.channels.items():
+            channel.awaited = bool(name) and not node.retired
         unsettle(writer, [node.node])
 
 
@@ -67,6 +72,8 @@ def accept_levels(writer: Writer, series: Iterable[tuple[str, str]]) -> None:
 def set_status(writer: Writer, incident: Incident, status: Status) -> None:
     incident.status = status
     save_incidents(writer, [incident])
+    forget_seen(writer, [incident.id])
+    note_outage_status(writer, incident)
     spans = spans_of(writer, [incident.id])
     nodes = NodeChanges(writer)
     nodes.load(span.node for span in spans)

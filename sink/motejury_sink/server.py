@@ -5,6 +5,7 @@ import gc
 import os
 import socket
 import sys
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -20,9 +21,11 @@ from motejury_sink.ingest.link import Link
 from motejury_sink.jobs import log, repeat
 from motejury_sink.service import Sink
 from motejury_sink.settings import Settings
+from motejury_sink.store import gateways
 from motejury_sink.store.upkeep import forget_old
 
 SILENCE_CHECK_SECONDS = 5
+GATEWAY_CHECK_SECONDS = 1
 RETENTION_SECONDS = 3600
 SHUTDOWN_SECONDS = 3
 
@@ -100,6 +103,15 @@ async def _broker_for(settings: Settings, stack: AsyncExitStack) -> Broker:
     return await stack.enter_async_context(embedded_broker(listener, settings.broker_passwords))
 
 
+async def _await_stopped_gateways(sink: Sink) -> None:
+    """Only time in which the sink could have noted a gateway's return counts against it."""
+    listening_since = time.monotonic()
+    while sink.is_connected and sink.health.is_well():
+        if time.monotonic() - listening_since > gateways.RESTART_SECONDS:
+            await asyncio.to_thread(sink.find_unreturned)
+        await asyncio.sleep(GATEWAY_CHECK_SECONDS)
+
+
 async def _stop(tasks: list[asyncio.Task[None]]) -> None:
     for task in tasks:
         task.cancel()
@@ -120,6 +132,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         alerters = [Alerter(sink, target) for target in targets]
         link = Link(sink, broker)
         jobs = [link.run(), repeat(lambda: asyncio.to_thread(sink.judge, []), SILENCE_CHECK_SECONDS)]
+        jobs += [sink.health.watch(), repeat(lambda: _await_stopped_gateways(sink), GATEWAY_CHECK_SECONDS)]
         jobs += [alerter.run() for alerter in alerters]
         if days := settings.keep_days:
             jobs.append(repeat(lambda: forget_old(sink.database, days), RETENTION_SECONDS))
@@ -142,5 +155,6 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
             yield Running(_url_of(listener), str(broker), sink)
         finally:
             sink.stopping.set()
+            sink.database.hurry()
             server.should_exit = True
             await serving

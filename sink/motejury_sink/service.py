@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 from motejury_node.detector import Verdict
 from motejury_node.wire.messages import Batch, Directory, Status
+from motejury_sink.health import StoreHealth
 from motejury_sink.incidents.grouper import Grouper
 from motejury_sink.ingest.batches import store_batches
 from motejury_sink.ingest.posted import HostedDetector, Reading
 from motejury_sink.operations import directory_of
 from motejury_sink.settings import Settings
 from motejury_sink.store.database import Database, Ledger
-from motejury_sink.store.gateways import note_status
+from motejury_sink.store.gateways import note_status, note_unreturned, unreturned
 from motejury_sink.store.nodes import NodeCache
 
 
@@ -23,6 +24,7 @@ class Sink:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database(settings.db)
+        self.health = StoreHealth(self.database)
         self.nodes = NodeCache(self.database)
         self.grouper = Grouper(self.database)
         self._detector = HostedDetector(self.database)
@@ -55,6 +57,14 @@ class Sink:
         if verdicts and self.ledger().is_behind:
             self.grouper.step()
         return verdicts
+
+    def find_unreturned(self) -> None:
+        """Begin an outage for each gateway that stopped and has not come back."""
+        with self.database.read() as reader:
+            if not unreturned(reader, self.settings.gateways):
+                return
+        with self.database.write() as writer:
+            note_unreturned(writer, self.settings.gateways)
 
     def ledger(self) -> Ledger:
         with self.database.read() as reader:

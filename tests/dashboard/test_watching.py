@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard.staging import FAULT_REASON, LINK, TAG, reading, report, send, sink_in_thread
-from motejury_node.wire.messages import NodeEntry
+from motejury_node.wire.messages import NodeEntry, Status
 
 
 def marks(page, state):
@@ -159,6 +159,45 @@ def test_no_page_is_wider_than_a_phone(page, network, api):
         page.wait_for_function("seen => document.querySelector('h1') && document.title !== seen", arg=seen)
         seen = page.title()
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_the_nodes_of_a_gateway_that_is_away_are_never_green_even_once_that_is_dismissed(page, sink):
+    send(sink, reports=[report(node, 10, "normal") for node in ("shed", "barn")])
+    sink.service.store([], [("gw1", Status("online", 1))])
+    page.goto("/")
+    expect(page.get_by_role("heading", name="All quiet")).to_be_visible()
+    sink.service.store([], [("gw1", Status("stopped", 2))])
+    expect(page.get_by_role("heading", name="Not all is known")).to_be_visible()
+    expect(page.locator(".tile.unknown")).to_contain_text("1 stopped")
+
+    sink.service.store([], [("gw1", Status("offline", 3))])
+    expect(page.get_by_role("link", name="shed: Unknown")).to_be_visible()
+    expect(page.locator(".tiles")).to_contain_text("0 of 2")
+    for path, text in {
+        "maintenance": "Check its gateway, gw1",
+        "nodes?state=unknown": "shed",
+        "nodes/shed": "Facts",
+    }.items():
+        page.goto(f"/#/{path}")
+        expect(page.locator("main")).to_contain_text(text)
+        expect(page.locator(".badge.unknown")).to_have_count(2)
+        expect(page.locator(".badge.normal")).to_have_count(0)
+
+    page.goto("/#/gateways")
+    page.get_by_role("link", name="Offline").click()
+    page.get_by_role("button", name="Dismiss").click()
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_role("heading", name="Not all is known")).to_be_visible()
+    expect(page.locator(".tile.normal")).to_have_count(0)
+    sink.service.store([], [("gw1", Status("online", 4))])
+    expect(page.get_by_role("heading", name="All quiet")).to_be_visible()
+
+
+def test_a_sink_that_cannot_store_says_so_over_what_it_still_shows(page, network, tmp_path):
+    page.goto("/")
+    expect(page.locator("#connection")).to_have_text("Live")
+    (tmp_path / "sink.db").unlink()
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("cannot store reports|cannot use its database"))
 
 
 def test_a_lost_sink_is_announced_and_found_again(browser, tmp_path):

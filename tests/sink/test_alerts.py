@@ -2,8 +2,6 @@
 
 import base64
 import hmac
-import json
-import time
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,37 +12,8 @@ from motejury_node.wire.messages import Digest
 from motejury_sink.alerts.alerter import Alerter
 from motejury_sink.alerts.targets import Notification, Webhook
 from motejury_sink.service import Sink
-from support.sinks import PERIOD, START, WEBHOOK_SECRET, Receiver, batch, episode, report
+from support.sinks import PERIOD, START, WEBHOOK_SECRET, batch, episode, report
 from support.verdicts import freezer, reports_of
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as receiver:
-        yield receiver
-
-
-@pytest.fixture
-def after(monkeypatch, receiver):
-    """Lets some seconds pass, and returns what the receiver got."""
-    now = [time.time()]
-    monkeypatch.setattr(time, "time", lambda: now[0])
-
-    def run(alerter, seconds=5):
-        before = len(receiver.posts)
-        alerter.plan()
-        now[0] += seconds
-        alerter.plan()
-        while alerter.deliver_next():
-            pass
-        return [json.loads(body) for _, body in receiver.posts[before:]]
-
-    return run
-
-
-@pytest.fixture
-def alerter(sink, receiver):
-    return Alerter(sink, Webhook(receiver.url, WEBHOOK_SECRET))
 
 
 def types(alerts):

@@ -68,8 +68,9 @@ def check(seed, address, folder):
     reports, places = random_reports(rng), row_of_nodes(NODES)[: rng.choice([0, 3, NODES, NODES])]
     places += [NodeEntry(f"n{number}", group=rng.choice(["in", None])) for number in range(len(places), NODES)]
     with closing(Sink(Settings(db=folder / f"whole-{seed}.db"))) as whole:
-        retire(whole, "n1", seed % 2 == 0)
+        retire(whole, "n1", True)
         whole.ingest("barn", batch(reports, nodes=places))
+        retire(whole, "n1", seed % 2 == 0)
         expected = outcome(whole)
     arrivals = reports + rng.sample(reports, 10)
     arrivals.sort(key=lambda each: each.time + rng.uniform(0, (0, 600, 1e6)[seed % 3]))
@@ -98,9 +99,11 @@ def check(seed, address, folder):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.usefixtures("now")
 def test_late_repeated_and_reordered_reports_give_the_same_incidents(seed, tmp_path):
     check(seed, tmp_path / "pieces.db", tmp_path)
 
 
+@pytest.mark.usefixtures("now")
 def test_the_same_holds_on_postgresql(postgres, tmp_path):
     check(14, postgres.new_database(), tmp_path)

@@ -144,7 +144,7 @@ def test_a_merged_id_redirects_and_keeps_its_comments_even_through_a_split(sink,
     sink.ingest("barn", batch([report(112, "n0", "event")]))
     assert client.get(second, follow_redirects=False).status_code == 308
     merged = client.get(second).json()
-    assert (first.endswith(merged["id"]), merged["status"], merged["comment_count"]) == (True, "acknowledged", 2)
+    assert (first.endswith(merged["id"]), merged["status"], merged["comment_count"]) == (True, "new", 2)
     assert [(each["author"], each["text"]) for each in merged["comments"]] == [(None, "door open?"), ("Kim", "again")]
     sink.ingest("barn", batch([report(113, "n0", "normal")]))
     for path, text in ((first, "door open?"), (second, "again")):

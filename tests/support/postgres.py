@@ -3,9 +3,12 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
+import threading
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -67,6 +70,54 @@ class Postgres:
     def __exit__(self, *_):
         self.stop()
         shutil.rmtree(self.folder)
+
+
+class Relay:
+    """Stands before a server. Connections that it has frozen stay open, and pass nothing more in either direction."""
+
+    def __init__(self, port):
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._target, self.port = port, self._listener.getsockname()[1]
+        self._ends, self._frozen = [], set()
+        self._freezing_word = None
+        self.swallowed = 0
+
+    def freeze(self):
+        self._frozen.update(self._ends)
+
+    def freeze_at(self, word):
+        """The next connection that carries it."""
+        self._freezing_word = word
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                ends = self._listener.accept()[0], socket.create_connection(("127.0.0.1", self._target))
+                self._ends += ends
+                for pair in (ends, ends[::-1]):
+                    threading.Thread(target=self._pass_on, args=pair, daemon=True).start()
+
+    def _pass_on(self, source, target):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                if self._freezing_word and self._freezing_word in data:
+                    self._freezing_word = None
+                    self._frozen.update((source, target))
+                if source in self._frozen:
+                    self.swallowed += 1
+                else:
+                    target.sendall(data)
+            if source not in self._frozen:
+                target.shutdown(socket.SHUT_RDWR)
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        for each in (self._listener, *self._ends):
+            with each, suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
 
 
 @pytest.fixture(scope="session")

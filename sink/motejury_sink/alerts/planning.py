@@ -1,4 +1,4 @@
-"""Which alerts a target is owed: one when an incident opens, and one when it is over for good.
+"""Which alerts a target is owed: one when an incident opens or outgrows a dismissal, and one when it is over.
 
 Planning follows the incidents' revisions in a transaction that also moves its cursor, so no alert is made twice
 or missed, whichever sink does it and whenever it is killed.
@@ -32,12 +32,16 @@ CHECK_SECONDS = 2.0
 
 
 class Announcement(msgspec.Struct):
-    """What a target has been told of an incident: an odd count of alerts means that it believes it open."""
+    """What a target has been told of an incident: an odd count of alerts means that it believes it open.
+
+    `roused` is the incident's own, as of the last alert that opened it.
+    """
 
     incident: str
     alerts: int = 0
     noticed: float = 0.0
     last: Incident | None = None
+    roused: int = 0
 
 
 def enrol(writer: Writer, target: str) -> None:
@@ -76,7 +80,8 @@ def plan_alerts(writer: Writer, target: str, public_url: str | None) -> None:
         else:
             is_over = _is_over(writer, incident, now - told.noticed)
             is_news = incident.end is None or (not told.alerts and incident.first_revision > enrolled)
-            if not told.last and is_news and not _is_muted(writer, incident):
+            is_roused = incident.roused > max(told.roused, enrolled)
+            if (is_roused or (is_news and not told.last)) and not _is_muted(writer, incident):
                 alerts.append(_alert(told, incident, public_url, True))
             if told.last and is_over:
                 alerts.append(_alert(told, incident, public_url, False))
@@ -134,7 +139,8 @@ def _alert(
     told: Announcement, incident: Incident, public_url: str | None, is_opening: bool, merged_into: str | None = None
 ) -> Alert:
     """Also notes in `told` that it was made."""
-    told.alerts += 1
+    told.alerts += 2 if is_opening and told.last else 1
+    told.roused = incident.roused if is_opening else told.roused
     told.last = incident if is_opening else None
     now = time.time()
     phase = "opened" if is_opening else "closed"

@@ -16,6 +16,7 @@ from motejury_sink.store.nodes import Node
 from motejury_sink.store.search import Filter
 
 MAX_LIMIT = 10_000
+MAX_NAME = 200
 # A channel that no more nodes have is found sooner through those nodes than by walking back in time.
 FEW_NODES = 200
 _datetime = TypeAdapter(datetime)
@@ -57,7 +58,7 @@ Moment = Annotated[
     PlainValidator(_seconds),
     WithJsonSchema({"type": "string", "format": "date-time", "examples": ["2026-03-04T09:15:00Z"]}),
 ]
-Name = Annotated[str, Field(min_length=1, max_length=200)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
 BoxText = Annotated[
     str, AfterValidator(_checked_box), WithJsonSchema({"type": "string", "pattern": r"^-?[0-9.]+(,-?[0-9.]+){3}$"})
 ]
@@ -94,11 +95,11 @@ class Area(BaseModel):
 
 
 class NodeFilter(Area):
-    state: Label | None = None
+    state: Label | Literal["unknown"] | None = None
     group: Name | None = None
     gateway: Name | None = None
     retired: bool | None = None
-    search: str | None = Field(None, max_length=200, description="Part of the id or name, in any letter case")
+    search: str | None = Field(None, max_length=MAX_NAME, description="Part of the id or name, in any letter case")
 
     def matching(self, sink: Sink) -> list[Node]:
         nodes = self.inside(sink.nodes.current().values())

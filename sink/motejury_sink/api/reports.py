@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, Strict
 
 from motejury_node.errors import UserError
+from motejury_node.tables import times
 from motejury_sink.api import shapes
 from motejury_sink.api.nodes import known_node
 from motejury_sink.api.parameters import Moment, Name, ReportFilter, ReportQuery, SinkDep
@@ -18,10 +19,12 @@ from motejury_sink.service import Sink
 from motejury_sink.store.incidents import survivor_of
 from motejury_sink.store.reports import Headline, ReportKey, Stored, find_reports, report_by_id, report_key
 from motejury_sink.store.series import series_points
+from motejury_sink.store.stamps import horizon
 
 MAX_POSTED_READINGS = 10_000
 MAX_CHANNELS = 100
-EARLIEST, LATEST = -2.1e9, 7e9
+# Within the times that a report can hold, with years to spare for a silence that follows the last reading.
+EARLIEST, LATEST = times.EARLIEST + 1e8, times.LATEST - 2e8
 
 router = APIRouter()
 
@@ -71,7 +74,7 @@ def get_report(id: str, sink: SinkDep) -> Response:
     if stored is None:
         raise HTTPException(404, f"there is no report {id}")
     witnesses = [shapes.Witness(*witness) for witness in stored.report.witnesses]
-    details = sample_views(stored.report), witnesses, stored.report.past_limit
+    details = sample_views(stored.report), witnesses, stored.report.past_limit, moment(stored.stamped)
     return answer(shapes.FullReport(*astuple(report_view(stored)), *details))  # type: ignore[call-arg]
 
 
@@ -87,8 +90,11 @@ def check_series(sink: Sink, wanted: SeriesFilter) -> None:
 def get_series(query: Annotated[SeriesQuery, Query()], sink: SinkDep) -> Response:
     """A channel's readings with their estimates: exact around each report, and digests in between."""
     check_series(sink, query)
+    # What lies beyond both the present and the latest reading came from a clock that has since been set back.
+    latest = max(horizon(), known_node(sink, query.node).channels[query.channel].last_seen or 0.0)
+    until = latest if query.until is None else query.until
     with sink.database.read() as reader:
-        points = series_points(reader, query.node, query.channel, query.since, query.until, query.points)
+        points = series_points(reader, query.node, query.channel, query.since, until, query.points)
     return answer(series_view(query.node, query.channel, points))
 
 

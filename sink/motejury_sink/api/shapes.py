@@ -14,6 +14,7 @@ Id = Annotated[str, Meta(examples=["5f1c0a7be2d94c3a8f102a6e"])]
 NodeId = Annotated[str, Meta(examples=["shed-4"])]
 ChannelName = Annotated[str, Meta(description="Empty where the whole node is meant", examples=["temperature"])]
 Label = Annotated[str, Meta(description="normal, event, error, suspect or unchecked", examples=["error"])]
+State = Annotated[str, Meta(description="A label, or `unknown` while nobody hears from it", examples=["error"])]
 _KINDS = "For an error, the kind of fault; for a suspect, `local` or `drift`; for an event, `limit`; or empty"
 Kind = Annotated[str, Meta(description=_KINDS, examples=["offset"])]
 Reason = Annotated[str, Meta(examples=["4.1 above what 5 neighbours imply; none of them moved"])]
@@ -30,7 +31,7 @@ class Channel(Struct):
     """One series' present state, and its latest known reading."""
 
     channel: ChannelName
-    label: Label
+    label: State
     kind: Kind
     since: Time | None
     value: Value | None
@@ -54,7 +55,7 @@ class Node(Struct):
     muted: bool
     retired: bool
     gateway: str | None
-    state: Label
+    state: State
     kind: Kind
     since: Time | None
     last_seen: Time | None
@@ -98,6 +99,7 @@ class FullReport(Report):
     samples: list[Sample]
     witnesses: list[Witness]
     past_limit: Annotated[bool, Meta(description="For an error or suspect: whether a passed limit stays open")]
+    stamped: Annotated[Time | None, Meta(description="The time that it came with, if that proved to be ahead")]
 
 
 class Peak(Struct):
@@ -209,6 +211,7 @@ class Gateway(Struct):
     since: Time
     counters: dict[str, int]
     directory_current: Annotated[bool, Meta(description="Whether it has every change that operators have made")]
+    outage: Annotated[Id | None, Meta(description="Its open incident")]
 
 
 class OpenEvent(Struct):
@@ -219,7 +222,7 @@ class OpenEvent(Struct):
 
 
 MapRow = tuple[
-    NodeId, str | None, Label, Kind, float | None, float | None, float | None, float | None, str | None, bool
+    NodeId, str | None, State, Kind, float | None, float | None, float | None, float | None, str | None, bool
 ]
 
 

@@ -1,11 +1,13 @@
 """The network at a glance, and the sink's own health."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
 
 from motejury_sink.api import shapes
 from motejury_sink.api.parameters import Paging, SinkDep
@@ -15,7 +17,7 @@ from motejury_sink.incidents.summary import title
 from motejury_sink.operations import EMPTY_DIRECTORY
 from motejury_sink.service import Sink
 from motejury_sink.store.database import DatabaseError
-from motejury_sink.store.gateways import Gateway, all_gateways
+from motejury_sink.store.gateways import KnownGateway, all_gateways
 from motejury_sink.store.incident_search import IncidentSearch
 from motejury_sink.store.incidents import count_open, nodes_of
 from motejury_sink.store.nodes import STATES
@@ -23,6 +25,7 @@ from motejury_sink.store.search import Filter
 
 MAP_COLUMNS = ("node", "name", "state", "kind", "x", "y", "lat", "lon", "group", "muted")
 MAPPED_EVENTS = 50
+HEALTH_SECONDS = 3.0
 _COUNTERS = {
     "messages": "MQTT messages received",
     "malformed_messages": "MQTT messages ignored as malformed",
@@ -44,7 +47,7 @@ root_router = APIRouter(tags=["sink"])
 def get_overview(sink: SinkDep) -> Response:
     """Every node's place and state in compact rows, the open events, and counts: all that a map needs."""
     with sink.database.read() as reader:
-        revision = reader.read_ledger().revision
+        ledger = reader.read_ledger()
         open_incidents = count_open(reader)
         gateways = all_gateways(reader)
         events = [
@@ -66,10 +69,13 @@ def get_overview(sink: SinkDep) -> Response:
         "open_incidents": sum(open_incidents.values()),
         **{f"open_{label}s": count for label, count in open_incidents.items()},
         "gateways": len(gateways),
-        "gateways_offline": sum(gateway.state == "offline" for gateway in gateways),
+        "gateways_offline": sum(
+            gateway.state == "offline" or gateway.gateway in ledger.outages for gateway in gateways
+        ),
+        "gateways_online": sum(gateway.state == "online" for gateway in gateways),
     }
     latest = moment(sink.nodes.latest)
-    return answer(shapes.Overview(revision, counts, MAP_COLUMNS, list(map(_map_row, nodes)), events, latest))
+    return answer(shapes.Overview(ledger.revision, counts, MAP_COLUMNS, list(map(_map_row, nodes)), events, latest))
 
 
 @router.get("/gateways", responses=returns(shapes.Page[shapes.Gateway]))
@@ -78,25 +84,35 @@ def list_gateways(query: Annotated[Paging, Query()], sink: SinkDep) -> Response:
     revision = sink.directory().revision
     after = read_cursor(query.cursor, str) or ""
 
-    def view(each: Gateway) -> shapes.Gateway:
+    def view(each: KnownGateway) -> shapes.Gateway:
         is_current = (each.directory_revision or EMPTY_DIRECTORY) == revision
-        return shapes.Gateway(each.gateway, each.state, moment(each.since), each.counters, is_current)
+        outage = each.outage if each.gateway in outages else None
+        return shapes.Gateway(each.gateway, each.state, moment(each.since), each.counters, is_current, outage)
 
     with sink.database.read() as reader:
+        outages = reader.read_ledger().outages
         gateways = [each for each in all_gateways(reader) if each.gateway > after]
     return page(gateways, query.limit, lambda each: each.gateway, view)
 
 
 @root_router.get("/healthz", responses=returns(shapes.Health) | returns(shapes.Health, 503))
-def get_health(sink: SinkDep) -> Response:
-    """200 while the database answers and the sink is subscribed at its broker. Needs no token."""
-    backlog = _grouping_backlog(sink)
+async def get_health(sink: SinkDep) -> Response:
+    """200 while the database can be read and written, and the sink is subscribed at its broker. Needs no token."""
+    backlog = await _backlog_if_well(sink)
     is_well = backlog is not None and sink.is_connected is not False
     health = shapes.Health("ok" if is_well else "failing", backlog is not None, sink.is_connected, backlog)
     return answer(health, 200 if is_well else 503)
 
 
-def _grouping_backlog(sink: Sink) -> int | None:
+async def _backlog_if_well(sink: Sink) -> int | None:
+    """A thread that hangs cannot be cancelled, so it is left behind."""
+    done, _ = await asyncio.wait([asyncio.create_task(run_in_threadpool(_backlog, sink))], timeout=HEALTH_SECONDS)
+    return done.pop().result() if done else None
+
+
+def _backlog(sink: Sink) -> int | None:
+    if not sink.health.is_well():
+        return None
     try:
         ledger = sink.ledger()
     except DatabaseError:
@@ -105,8 +121,8 @@ def _grouping_backlog(sink: Sink) -> int | None:
 
 
 class _Metrics:
-    def __init__(self, sink: Sink) -> None:
-        self._sink = sink
+    def __init__(self, sink: Sink, backlog: int | None) -> None:
+        self._sink, self._backlog = sink, backlog
 
     def collect(self) -> Iterator[Any]:
         from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
@@ -117,10 +133,9 @@ class _Metrics:
                 family.add_metric([value], count)
             return family
 
-        sink = self._sink
+        sink, backlog = self._sink, self._backlog
         for name, meaning in _COUNTERS.items():
             yield CounterMetricFamily(f"motejury_{name}", f"{meaning}, by this process", sink.counts[name])
-        backlog = _grouping_backlog(sink)
         parts = {"broker": int(bool(sink.is_connected)), "database": int(backlog is not None)}
         yield gauge("connected", "Whether the sink reaches each of its parts", "to", parts)
         if backlog is None:
@@ -128,13 +143,15 @@ class _Metrics:
         nodes = [node for node in sink.nodes.current().values() if not node.retired]
         with sink.database.read() as reader:
             incidents = count_open(reader)
-            gateways = Counter(gateway.state for gateway in all_gateways(reader))
+            known = {gateway.gateway: gateway.state for gateway in all_gateways(reader)}
+            gateways, outages = Counter(known.values()), len(known.keys() & reader.read_ledger().outages)
             alerts = reader.value("SELECT count(*) FROM alerts")
         yield gauge(
             "nodes", "Nodes by state", "state", dict.fromkeys(STATES, 0) | Counter(node.state for node in nodes)
         )
         yield gauge("open_incidents", "Open incidents that are not dismissed", "label", incidents)
         yield gauge("gateways", "Gateways by state", "state", {"online": 0, "offline": 0, "stopped": 0} | gateways)
+        yield GaugeMetricFamily("motejury_gateway_outages", "Gateways whose outage is open", outages)
         yield GaugeMetricFamily(
             "motejury_maintenance_nodes", "Nodes that need a visit", sum(node.urgency > 0 for node in nodes)
         )
@@ -147,8 +164,9 @@ class _Metrics:
     response_class=Response,
     responses={200: {"content": {"text/plain": {"example": "motejury_reports_total 5120.0\n"}}}},
 )
-def get_metrics(sink: SinkDep) -> Response:
+async def get_metrics(sink: SinkDep) -> Response:
     """For Prometheus."""
     from prometheus_client import generate_latest
 
-    return Response(generate_latest(_Metrics(sink)), media_type="text/plain; version=0.0.4; charset=utf-8")
+    text = await run_in_threadpool(generate_latest, _Metrics(sink, await _backlog_if_well(sink)))
+    return Response(text, media_type="text/plain; version=0.0.4; charset=utf-8")

@@ -8,7 +8,7 @@ from motejury_sink.api import shapes
 from motejury_sink.incidents.spans import Span
 from motejury_sink.incidents.summary import title
 from motejury_sink.store.incidents import Comment, Incident
-from motejury_sink.store.nodes import RECURRING_FAULT, Node
+from motejury_sink.store.nodes import WORTH_A_LOOK, ChannelState, Node
 from motejury_sink.store.reports import Headline, Stored
 from motejury_sink.store.series import Point
 
@@ -32,24 +32,28 @@ def moment(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
 
 
+def _advice(node: Node) -> str:
+    if not node.urgency:
+        return ""
+    if node.state == "unknown":
+        if node.is_cut_off:
+            return f"Check its gateway, {node.gateway}: nothing is known of the node while that is away."
+        return "Check that it works: it has not been heard since it was brought back."
+    if node.urgency == WORTH_A_LOOK:
+        return "Check its contacts and its power supply: it keeps failing briefly."
+    return _ADVICE.get(node.kind, "")
+
+
+def _channel_view(node: Node, name: str, channel: ChannelState) -> shapes.Channel:
+    label, kind, since = node.verdict_on(channel)
+    reason = channel.reason if label == channel.label else ""
+    last_seen = moment(channel.last_seen)
+    return shapes.Channel(
+        name, label, kind, moment(since), channel.value, channel.estimate, reason, last_seen, channel.incident
+    )
+
+
 def node_view(node: Node, latest: float | None) -> shapes.Node:
-    advice = _ADVICE.get(node.kind, "") if node.urgency else ""
-    if node.urgency == RECURRING_FAULT:
-        advice = "Check its contacts and its power supply: it keeps failing briefly."
-    channels = [
-        shapes.Channel(
-            name,
-            each.label,
-            each.kind,
-            moment(each.since),
-            each.value,
-            each.estimate,
-            each.reason,
-            moment(each.last_seen),
-            each.incident,
-        )
-        for name, each in sorted(node.channels.items())
-    ]
     return shapes.Node(
         node.node,
         node.name,
@@ -69,8 +73,8 @@ def node_view(node: Node, latest: float | None) -> shapes.Node:
         node.health(latest),
         node.faults,
         node.urgency,
-        advice,
-        channels,
+        _advice(node),
+        [_channel_view(node, name, channel) for name, channel in sorted(node.channels.items())],
     )
 
 

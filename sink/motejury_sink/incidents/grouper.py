@@ -7,8 +7,8 @@ the next step, also after a crash, and a burst of reports is acknowledged withou
 from motejury_node.wire.messages import Report
 from motejury_sink.incidents.neighbourhood import Neighbourhood, survey
 from motejury_sink.incidents.regroup import Regrouping
-from motejury_sink.store.database import Database, Reader, Writer, to_json
-from motejury_sink.store.nodes import nodes_after
+from motejury_sink.store.database import Database, Reader, Writer
+from motejury_sink.store.nodes import nodes_after, unsettle
 from motejury_sink.store.reports import Stored, reports_after
 
 REPORTS_A_STEP = 2000
@@ -57,13 +57,6 @@ class Grouper:
             unsettle(writer, fresh.differences(self._current(writer, writer.ledger.mapped)))
         writer.save_note("neighbourhood", fresh)
         writer.ledger.mapped = fresh.revision
-
-
-def unsettle(writer: Writer, nodes: list[str]) -> None:
-    """Have these nodes' incidents grouped again."""
-    if nodes:
-        writer.insert("unsettled", [(node, to_json(node)) for node in nodes], "ON CONFLICT DO NOTHING")
-        writer.ledger.unsettled = True
 
 
 def _take_unsettled(writer: Writer) -> list[str]:

@@ -3,10 +3,11 @@
 from collections import defaultdict
 
 from motejury_sink.incidents.spans import Span
+from motejury_sink.incidents.status import inherit_status
 from motejury_sink.incidents.summary import summarise
 from motejury_sink.store import incidents as stored
 from motejury_sink.store.database import Writer
-from motejury_sink.store.incidents import Incident, Status, incident_key
+from motejury_sink.store.incidents import Incident, incident_key
 from motejury_sink.store.nodes import NodeChanges
 
 
@@ -24,7 +25,7 @@ def settle_incidents(
             kept, *merged = sorted(inherited, key=incident_key)
             incident.id, incident.anchor = kept.id, kept.anchor
             incident.first_revision, incident.revision = kept.first_revision, kept.revision
-            incident.status = _joint_status(inherited)
+            inherit_status(writer, incident, spans, inherited)
             incident.comment_count = sum(each.comment_count for each in inherited)
             survivors.update({each.id: kept.id for each in merged})
         incidents[incident.id] = incident
@@ -52,11 +53,6 @@ def _heirs(groups: list[list[Span]], former: dict[str, Incident]) -> dict[str, l
                 if span.start <= time <= span.last:
                     heirs[spans[0].id].append(incident)
     return heirs
-
-
-def _joint_status(incidents: list[Incident]) -> Status:
-    statuses = {incident.status for incident in incidents}
-    return statuses.pop() if len(statuses) == 1 else "acknowledged"
 
 
 def _undo_merges(writer: Writer, incidents: dict[str, Incident], new_ids: list[str]) -> None:

@@ -14,13 +14,15 @@ from motejury_node.wire.messages import Report
 from motejury_sink.incidents.grouping import group
 from motejury_sink.incidents.identity import settle_incidents
 from motejury_sink.incidents.neighbourhood import Neighbourhood
+from motejury_sink.incidents.redating import redate
 from motejury_sink.incidents.relations import Pool
 from motejury_sink.incidents.spans import (
     LANES,
     OPEN_REACH,
     SLACK,
+    Series,
     Span,
-    close_at_last_report,
+    cut_short,
     fold,
     lane_of,
     report_order,
@@ -32,6 +34,7 @@ from motejury_sink.store.database import Writer
 from motejury_sink.store.nodes import NodeChanges
 from motejury_sink.store.reports import Stored, series_reports
 from motejury_sink.store.search import FOREVER
+from motejury_sink.store.stamps import horizon
 
 MAX_ERAS = 8
 
@@ -51,31 +54,42 @@ class Regrouping:
     def add_reports(self, arrivals: list[Stored[Report]]) -> None:
         """Those that follow `ledger.grouped`, in order of revision."""
         self._writer.ledger.grouped = arrivals[-1].revision
-        series: defaultdict[tuple[str, str], list[Report]] = defaultdict(list)
+        series: defaultdict[Series, list[Report]] = defaultdict(list)
         for arrival in arrivals:
             series[arrival.report.node, arrival.report.channel].append(arrival.report)
         gateways = {arrival.report.node: arrival.gateway for arrival in arrivals}
         self._nodes.load(gateways)
-        earliest = min(arrival.report.time for arrival in arrivals)
+        moved = self._redate(arrivals, series)
+        earliest = min([*moved.values(), *(arrival.report.time for arrival in arrivals)])
         known = self._by_series(stored.spans_at(self._writer, gateways, earliest))
         for (name, channel), reports in series.items():
             reports.sort(key=report_order)
             node = self._nodes[name]
-            since = reports[0].time
+            since = moved.get((name, channel), reports[0].time)
             spans = [span for span in known.get((name, channel), ()) if span.reach >= since]
             reported = node.channel(channel).reported
-            if node.retired or (reported is not None and since <= reported):
+            if node.retired or (name, channel) in moved or (reported is not None and since <= reported):
                 reports = self._refold(name, channel, spans, since)
             else:
                 self._carry_on(spans, reports)
             note_report(node, reports, gateways[name])
 
     def revisit(self, names: list[str]) -> None:
-        """For nodes that were retired or brought back, or whose place or neighbours have changed."""
+        """For nodes that were retired or brought back, whose place or neighbours have changed, or whose clock has."""
         self._nodes.load(names)
-        for (name, channel), spans in self._by_series(stored.spans_at(self._writer, names, -FOREVER)).items():
-            since = max(span.last for span in spans)
-            self._refold(name, channel, [span for span in spans if span.reach >= since], since)
+        moved = {
+            (name, channel): since
+            for name in names
+            for channel, state in self._nodes[name].channels.items()
+            if state.ahead_until is not None and (since := redate(self._writer, self._nodes[name], channel)) < FOREVER
+        }
+        known = self._by_series(stored.spans_at(self._writer, names, -FOREVER))
+        for name, channel in sorted({*known, *moved}):
+            node, spans = self._nodes[name], known.get((name, channel), [])
+            since = moved[name, channel] if (name, channel) in moved else max(span.last for span in spans)
+            reports = self._refold(name, channel, [span for span in spans if span.reach >= since], since)
+            if (name, channel) in moved:
+                note_report(node, reports, node.gateway or "")
             earlier = [span for span in spans if span.reach < since]
             self._keep(earlier)
             self._changed += earlier
@@ -99,6 +113,25 @@ class Regrouping:
         note_spans(self._nodes, withdrawn, changed, spans, incidents)
         self._nodes.save()
 
+    def _redate(self, arrivals: list[Stored[Report]], series: dict[Series, list[Report]]) -> dict[Series, float]:
+        """The series whose reports had to be moved, each with the time from which it has changed."""
+        for arrival in arrivals:
+            if arrival.came_early is not None:
+                state = self._nodes[arrival.report.node].channel(arrival.report.channel)
+                state.ahead_until = max(state.ahead_until or -FOREVER, arrival.report.time)
+        moved, limit = {}, horizon()
+        for (name, channel), reports in series.items():
+            state = self._nodes[name].channel(channel)
+            if state.reported is not None and state.reported > limit:
+                state.ahead_until = max(state.ahead_until or -FOREVER, state.reported)
+            if state.ahead_until is not None:
+                since = min(report.time for report in reports)
+                if since < min(state.ahead_until, limit):
+                    earliest = redate(self._writer, self._nodes[name], channel, since)
+                    if earliest < FOREVER:
+                        moved[name, channel] = min(earliest, since)
+        return moved
+
     def _carry_on(self, spans: list[Span], reports: list[Report]) -> None:
         """The usual case: every report is later than all that went before."""
         latest = {span.lane: span for span in spans}
@@ -120,7 +153,7 @@ class Regrouping:
             start = min([since, *(span.start for span in old)])
             new = fold(lane, [report for report in reports if report.time >= start])
             if new and self._nodes[name].retired:
-                close_at_last_report(new[-1])
+                cut_short(new[-1], self._nodes[name].retired_at)
             self._substitute(old, new)
         return reports
 
@@ -184,7 +217,7 @@ class Regrouping:
         stored.add_witnesses(self._writer, pairs)
 
     @staticmethod
-    def _by_series(spans: list[Span]) -> dict[tuple[str, str], list[Span]]:
+    def _by_series(spans: list[Span]) -> dict[Series, list[Span]]:
         series = defaultdict(list)
         for span in sorted(spans, key=span_order):
             series[span.node, span.channel].append(span)

@@ -34,6 +34,9 @@ FREEZE_SPREAD = 100
 # For reports without samples, which concern a clock or a bridge.
 PLAIN_PERIOD = 60.0
 
+# A node and a channel.
+Series = tuple[str, str]
+
 _LABEL_ORDER = {"unchecked": 0, "normal": 1, "event": 2, "suspect": 3, "error": 4}
 
 
@@ -51,7 +54,7 @@ class Span(msgspec.Struct, array_like=True, gc=False):
 
     `seconds` holds how long each kind has lasted up to `last`, or to `end`, and `reasons` how each was explained.
     `revised` marks an error that proved to be the edge of an event, and `cut` one that ends only because its node
-    is retired. `blamed` marks a passed limit whose readings since `last` are errors.
+    is retired. `blamed` marks a passed limit whose readings since `last` are errors. `relapses` counts the pauses.
     """
 
     id: str
@@ -74,6 +77,7 @@ class Span(msgspec.Struct, array_like=True, gc=False):
     revised: bool = False
     cut: bool = False
     blamed: bool = False
+    relapses: int = 0
 
     @property
     def kind(self) -> str:
@@ -89,6 +93,10 @@ class Span(msgspec.Struct, array_like=True, gc=False):
     @property
     def reason(self) -> str:
         return self.reasons.get(self.kind, "")
+
+    @property
+    def size(self) -> float:
+        return abs(self.peak.change) if self.peak else 0.0
 
     @property
     def finish(self) -> float:
@@ -110,7 +118,7 @@ class Span(msgspec.Struct, array_like=True, gc=False):
         slack = SLACK * self.period
         if self.label == "error":
             return self.start - slack, self.start + (FREEZE_SPREAD * self.period if self.has_frozen else slack)
-        if self.end is None:
+        if self.end is None or self.cut:
             return self.start - slack, self.last + OPEN_REACH * self.period
         return self.start - slack, self.end + (AFTERMATH * self.period if self.label == "event" else slack)
 
@@ -158,6 +166,8 @@ def fold(lane: str, reports: Iterable[Report], latest: Span | None = None) -> li
         if span is None or report.time > span.reach:
             span = _begin(report)
             spans.append(span)
+        elif span.finish < report.time:
+            span.relapses += 1
         span.last, span.end, span.last_kind, span.blamed = report.time, None, report.kind, False
         span.reports += 1
         if report.witnesses:
@@ -168,10 +178,11 @@ def fold(lane: str, reports: Iterable[Report], latest: Span | None = None) -> li
     return spans
 
 
-def close_at_last_report(span: Span) -> None:
-    """For a retired node, which will send no closing report."""
+def cut_short(span: Span, moment: float | None) -> None:
+    """For a node that was retired at this moment, and may send no closing report."""
     if span.end is None:
-        span.end, span.cut = span.last, True
+        span.end, span.cut = span.last if moment is None else max(span.last, moment), True
+        span.seconds[span.last_kind] = span.seconds.get(span.last_kind, 0.0) + span.end - span.last
 
 
 def _begin(report: Report) -> Span:

@@ -32,7 +32,7 @@ def summarise(spans: Sequence[Span], node_named: Callable[[str], Node]) -> Incid
         start=first.start,
         end=max(ends) if len(ends) == len(spans) else None,
         reason=lead.reason,
-        settles=max(span.last if span.cut else span.reach for span in spans),
+        settles=max(span.finish if span.cut else span.reach for span in spans),
         nodes=tuple(names[:LISTED_NODES]),
         node_count=len(names),
         channels=tuple(channel for channel in channels if channel),
@@ -51,12 +51,8 @@ def _prominence(spans: Sequence[Span], label: str) -> Callable[[Span], tuple[obj
     counts = Counter(span.channel for span in spans if span.label == label)
     if label == "error":
         # A fault is best described by what it is doing now, or else by what it did for longest.
-        return lambda span: (span.label != label, span.start - span.finish, -_size(span))
-    return lambda span: (span.label != label, -counts[span.channel], span.channel, -_size(span))
-
-
-def _size(span: Span) -> float:
-    return abs(span.peak.change) if span.peak else 0.0
+        return lambda span: (span.label != label, span.start - span.finish, -span.size)
+    return lambda span: (span.label != label, -counts[span.channel], span.channel, -span.size)
 
 
 def _box(points: list[tuple[float, float]]) -> Box | None:

@@ -6,7 +6,7 @@ next revision. So "all that changed after revision N" is a plain query, and miss
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from functools import cache
 from itertools import chain
@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from motejury_node.errors import UserError
+from motejury_sink.jobs import log
 from motejury_sink.store.engines import Engine, Row, Sqlite, engine_for
 from motejury_sink.store.schema import MIGRATIONS
 
@@ -28,8 +29,16 @@ class DatabaseError(UserError):
     """The database cannot be reached, read or written. Nothing of the failed transaction is kept."""
 
 
+class _UnreadableRowError(Exception):
+    pass
+
+
 class Ledger(msgspec.Struct):
-    """The latest revision, and the revision at which each other thing last happened."""
+    """The latest revision, the revision at which each other thing last happened, and the gateways in trouble.
+
+    `outages` has each gateway that is away, with whether that still calls for a visit. Replace it: a change in
+    place is not saved.
+    """
 
     revision: int = 0
     reported: int = 0
@@ -38,6 +47,8 @@ class Ledger(msgspec.Struct):
     mapped: int = 0
     edited: int = 0
     unsettled: bool = False
+    outages: dict[str, bool] = {}
+    clocks_ahead: frozenset[str] = frozenset()
 
     @property
     def is_behind(self) -> bool:
@@ -69,7 +80,10 @@ class Reader:
     def records(self, shape: type[Record], sql: str, *parameters: object) -> list[Record]:
         """Decode the query's `body` column. The order is not kept: sort the records."""
         joined = self._engine.joined(self._connection, sql, parameters)
-        found: list[Record] = _list_decoder(shape).decode(f"[{joined}]")  # type: ignore[arg-type]
+        try:
+            found: list[Record] = _list_decoder(shape).decode(f"[{joined}]")  # type: ignore[arg-type]
+        except msgspec.DecodeError as error:
+            raise _UnreadableRowError(f"a row is damaged ({error})") from None
         return found
 
     def record(self, shape: type[Record], sql: str, *parameters: object) -> Record | None:
@@ -79,7 +93,10 @@ class Reader:
         return self.record(shape, "SELECT body FROM notes WHERE name = ?", name)
 
     def read_ledger(self) -> Ledger:
-        return self.records(Ledger, "SELECT body FROM ledger")[0]
+        ledger = self.record(Ledger, "SELECT body FROM ledger")
+        if ledger is None:
+            raise _UnreadableRowError("its ledger is gone")
+        return ledger
 
 
 class Writer(Reader):
@@ -111,13 +128,21 @@ class Writer(Reader):
 
 
 class Database:
-    """Safe to use from any thread. Opening it creates or upgrades the tables."""
+    """Safe to use from any thread. Opening it creates or upgrades the tables.
+
+    `failures` counts what has gone wrong. `is_damaged` stays set, since a part that still works proves nothing.
+    """
 
     def __init__(self, address: str | Path) -> None:
         self.engine = engine_for(address)
         self._readers: list[Any] = []
         self._writers: list[Any] = []
         self._turn = threading.Lock()
+        self.failures = 0
+        self.is_damaged = False
+        self._failures_at_closing: int | None = None
+        if isinstance(self.engine, Sqlite):
+            self.engine.claim_file()
         try:
             self._migrate()
         except BaseException:
@@ -139,31 +164,64 @@ class Database:
             if writer.ledger != before:
                 writer.execute("UPDATE ledger SET body = ?", to_json(writer.ledger))
 
+    def check_present(self) -> None:
+        with self._noting_failure():
+            self.engine.check_present()
+
+    def check_whole(self) -> None:
+        with self._noting_failure():
+            self.engine.check_whole()
+
+    def hurry(self) -> None:
+        """The program is about to exit: from now on, wait only briefly, and try no more after a failure."""
+        self.engine.hurry()
+        if self._failures_at_closing is None:
+            self._failures_at_closing = self.failures
+
     def close(self) -> None:
+        self.hurry()
+        self._close_idle()
+
+    def _close_idle(self) -> None:
         for idle in (self._readers, self._writers):
-            while idle:
-                idle.pop().close()
+            with suppress(IndexError):
+                while True:
+                    idle.pop().close()
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (self.engine.failure, _UnreadableRowError) as error:
+            self.failures += 1
+            cause = str(error).partition("\n")[0]
+            if isinstance(error, _UnreadableRowError) or self.engine.is_damage(error):
+                self.is_damaged = True
+                cause += "; restore a backup, and start the sink again"
+            raise DatabaseError(f"cannot use the database {self.engine.name}: {cause}") from error
 
     @contextmanager
     def _borrow(self, idle: list[Any]) -> Iterator[Any]:
+        if self._failures_at_closing not in (None, self.failures):
+            raise DatabaseError(f"cannot use the database {self.engine.name}: it failed while the sink was stopping")
         connection = None
-        try:
+        with self._noting_failure():
             try:
-                connection = idle.pop()
-            except IndexError:
-                connection = self.engine.connect()
-            yield connection
-        except self.engine.failure as error:
-            if connection is not None:
-                connection.close()
-                connection = None
-            # After a restart of the server the other idle connections are dead too.
-            idle.clear()
-            cause = str(error).partition("\n")[0]
-            raise DatabaseError(f"cannot use the database {self.engine.name}: {cause}") from error
-        finally:
-            if connection is not None:
-                idle.append(connection)
+                try:
+                    connection = idle.pop()
+                except IndexError:
+                    connection = self.engine.connect()
+                yield connection
+            except self.engine.failure:
+                if connection is not None:
+                    connection.close()
+                    connection = None
+                # After a restart of the server the other idle connections are dead too.
+                self._close_idle()
+                raise
+            finally:
+                if connection is not None:
+                    idle.append(connection)
 
     @contextmanager
     def _transaction(self, connection: Any) -> Iterator[Writer]:
@@ -173,9 +231,10 @@ class Database:
         except self.engine.failure:
             raise  # Closing the connection rolls back.
         except BaseException:
-            connection.execute("ROLLBACK")
+            self.engine.execute(connection, "ROLLBACK", ())
             raise
-        connection.execute("COMMIT")
+        self.engine.check_present()
+        self.engine.execute(connection, "COMMIT", ())
 
     def _migrate(self) -> None:
         with self._borrow(self._writers) as connection:
@@ -183,6 +242,8 @@ class Database:
             self.engine.adopt(connection)
             if version == len(MIGRATIONS):
                 return
+            if not version:
+                log.info("starting a new, empty database: %s", self.engine.name)
             with self._transaction(connection) as writer:
                 # Another sink may have got here first.
                 for migration in MIGRATIONS[self._version(writer) :]:

@@ -25,7 +25,10 @@ class Anchor(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 class Incident(msgspec.Struct, array_like=True, gc=False):
-    """`nodes` holds the most affected only. It is over for good once its first node is heard after `settles`."""
+    """`nodes` holds the most affected only. It is over for good once its first node is heard after `settles`.
+
+    `roused` is the revision at which it last outgrew what an operator had dismissed or acknowledged.
+    """
 
     id: str
     label: str
@@ -49,6 +52,7 @@ class Incident(msgspec.Struct, array_like=True, gc=False):
     comment_count: int = 0
     first_revision: int = 0
     revision: int = 0
+    roused: int = 0
 
 
 class Comment(msgspec.Struct):

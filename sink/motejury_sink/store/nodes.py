@@ -1,7 +1,7 @@
 """What is known of each node: where it is, what operators have set, and the state of its channels."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
@@ -10,21 +10,31 @@ from motejury_node.wire.messages import NodeEntry
 from motejury_sink.incidents.spans import lane_of
 from motejury_sink.store.database import Database, Reader, Writer, to_json
 from motejury_sink.store.search import FOREVER
+from motejury_sink.store.stamps import horizon, supersedes
 
 POSITION_FIELDS = ("x", "y", "lat", "lon")
 PLACE_FIELDS = (*POSITION_FIELDS, "elevation", "group")
-STATES = ("unchecked", "normal", "event", "suspect", "error")
+STATES = ("unchecked", "normal", "unknown", "event", "suspect", "error")
 
 # A suspected drift can last months, and must not hide what happens on the node's other channels.
-_GRAVER_AND_GRAVER = ("unchecked", "normal", "drift", "event", "suspect", "error")
+_GRAVER_AND_GRAVER = ("unchecked", "normal", "unknown", "drift", "event", "suspect", "error")
 _URGENCY = {"silent": 4, "bridge": 4, "range": 3, "stuck": 3}
-LASTING_FAULT, RECURRING_FAULT = 2, 1
+LASTING_FAULT, WORTH_A_LOOK = 2, 1
 # This many faults within this many readings earn a visit, even if the sensor is well just now.
 RECURRING_COUNT, RECURRING_PERIODS = 5, 1000
 
 
-class Channel(msgspec.Struct, array_like=True, gc=False):
-    """`reported` is the latest report's time. `excused` is set while its incident is dismissed, or is an event."""
+def fault_urgency(label: str, kind: str) -> int:
+    """0 for what needs no visit."""
+    return _URGENCY.get(kind, LASTING_FAULT) if label == "error" and kind != "spike" else 0
+
+
+class ChannelState(msgspec.Struct, array_like=True, gc=False):
+    """`reported` is the latest report's time. `excused` is set while its incident is dismissed, or is an event.
+
+    `ahead_until` is the latest stamp that came before its time. `awaited` is set from its node's return to service
+    until its next reading.
+    """
 
     label: str = "unchecked"
     kind: str = ""
@@ -38,6 +48,8 @@ class Channel(msgspec.Struct, array_like=True, gc=False):
     excused: bool = False
     digested: float | None = None
     readings: int = 0
+    ahead_until: float | None = None
+    awaited: bool = False
 
     @property
     def since(self) -> float | None:
@@ -51,7 +63,7 @@ class Channel(msgspec.Struct, array_like=True, gc=False):
 class Node(msgspec.Struct, array_like=True, gc=False):
     """`edited` names the fields that an operator has set, which a gateway's own file no longer changes.
 
-    The fields from `state` on are derived when the node is saved.
+    `state`, `kind`, `since`, `urgency` and `is_cut_off`, which says that its gateway is away, are derived on saving.
     """
 
     node: str
@@ -67,7 +79,7 @@ class Node(msgspec.Struct, array_like=True, gc=False):
     accepted: dict[str, float] = {}
     edited: tuple[str, ...] = ()
     gateway: str | None = None
-    channels: dict[str, Channel] = {}
+    channels: dict[str, ChannelState] = {}
     first_seen: float | None = None
     last_seen: float | None = None
     faults: int = 0
@@ -80,10 +92,12 @@ class Node(msgspec.Struct, array_like=True, gc=False):
     since: float | None = None
     urgency: int = 0
     revision: int = 0
+    is_cut_off: bool = False
+    retired_at: float | None = None
 
-    def channel(self, name: str) -> Channel:
+    def channel(self, name: str) -> ChannelState:
         if name not in self.channels:
-            self.channels[name] = Channel()
+            self.channels[name] = ChannelState()
         return self.channels[name]
 
     def see(self, name: str, start: float, end: float, value: float, estimate: float | None, gateway: str) -> None:
@@ -91,10 +105,18 @@ class Node(msgspec.Struct, array_like=True, gc=False):
         channel = self.channel(name)
         if self.first_seen is None or start < self.first_seen:
             self.first_seen = start
-        if channel.last_seen is None or end > channel.last_seen:
-            channel.last_seen, channel.value, channel.estimate = end, value, estimate
-        if self.last_seen is None or end > self.last_seen:
+        if supersedes(end, channel.last_seen):
+            channel.last_seen, channel.value, channel.estimate, channel.awaited = end, value, estimate, False
+            if channel.digested is not None and channel.digested > end:
+                channel.digested = None
+        if supersedes(end, self.last_seen):
             self.last_seen, self.gateway = end, gateway
+
+    def verdict_on(self, channel: ChannelState) -> tuple[str, str, float | None]:
+        """Its label, its kind, and since when. A fault stands until it is seen to end; all else needs a watcher."""
+        if (self.is_cut_off or self.retired or channel.awaited) and channel.label != "error":
+            return "unknown", "", channel.last_seen
+        return channel.label, channel.kind, channel.since
 
     @property
     def place(self) -> Place:
@@ -115,21 +137,23 @@ class Node(msgspec.Struct, array_like=True, gc=False):
                 faulty += max(now - channel.since, 0.0)
         return round(min(max(1 - faulty / ((now - self.first_seen) * len(self.channels)), 0.0), 1.0), 4)
 
-    def derive(self) -> None:
+    def derive(self, outages: Mapping[str, bool]) -> None:
+        self.is_cut_off = self.gateway in outages
         self.state, self.kind, self.since, self.urgency = "unchecked", "", None, 0
         worst = (0, 0)
         for _, channel in sorted(self.channels.items()):
-            is_broken = channel.label == "error" and not channel.excused and channel.kind != "spike"
-            gravity = _GRAVER_AND_GRAVER.index(lane_of(channel.label, channel.kind))
-            rank = gravity, _URGENCY.get(channel.kind, LASTING_FAULT) if is_broken else 0
+            label, kind, since = self.verdict_on(channel)
+            rank = _GRAVER_AND_GRAVER.index(lane_of(label, kind)), 0 if channel.excused else fault_urgency(label, kind)
             if rank > worst:
                 worst = rank
-                self.state, self.kind, self.since, self.urgency = channel.label, channel.kind, channel.since, rank[1]
+                self.state, self.kind, self.since, self.urgency = label, kind, since, rank[1]
         if self.muted or self.retired:
             self.urgency = 0
+        elif self.state == "unknown":
+            self.urgency = WORTH_A_LOOK if outages.get(self.gateway or "", True) else 0
         elif not self.urgency and len(self.recent_faults) == RECURRING_COUNT:
             is_recent = (self.last_seen or 0.0) - self.recent_faults[0] <= RECURRING_PERIODS * self.period
-            self.urgency = RECURRING_FAULT if is_recent else 0
+            self.urgency = WORTH_A_LOOK if is_recent else 0
 
 
 def maintenance_key(node: Node) -> tuple[int, float, str]:
@@ -159,7 +183,7 @@ class NodeChanges:
         """Returns how many had changed."""
         rows = []
         for name, node in self._nodes.items():
-            node.derive()
+            node.derive(self._writer.ledger.outages)
             if to_json(node) != self._stored.get(name):
                 node.revision = self._writer.next_revision()
                 rows.append((name, node.revision, to_json(node)))
@@ -174,6 +198,19 @@ def nodes_by_name(reader: Reader, names: Iterable[str]) -> list[Node]:
 def nodes_after(reader: Reader, revision: int, limit: int = 2**62) -> list[Node]:
     sql = "SELECT body FROM nodes WHERE revision > ? ORDER BY revision LIMIT ?"
     return sorted(reader.records(Node, sql, revision, limit), key=lambda node: node.revision)
+
+
+def nodes_of_gateway(reader: Reader, gateway: str) -> list[Node]:
+    # Rows that lack the name altogether are not worth decoding.
+    named = reader.records(Node, "SELECT body FROM nodes WHERE replace(body, ?, '') <> body", to_json(gateway))
+    return [node for node in named if node.gateway == gateway]
+
+
+def unsettle(writer: Writer, nodes: list[str]) -> None:
+    """Have these nodes' incidents grouped again."""
+    if nodes:
+        writer.insert("unsettled", [(node, to_json(node)) for node in nodes], "ON CONFLICT DO NOTHING")
+        writer.ledger.unsettled = True
 
 
 def node_places(database: Database) -> dict[str, Place]:
@@ -199,8 +236,11 @@ class NodeCache:
                 changed = nodes_after(reader, self._revision)
             if changed:
                 self._revision = changed[-1].revision
-                seen = (self.latest, *(node.last_seen for node in changed))
-                self.latest = max((time for time in seen if time is not None), default=None)
                 nodes = self._nodes | {node.node: node for node in changed}
+                # A time that is still to come may have been taken back.
+                is_sure = self.latest is not None and self.latest <= horizon()
+                seen = [self.latest] if is_sure else []
+                seen += [node.last_seen for node in (changed if is_sure else nodes.values())]
+                self.latest = max((time for time in seen if time is not None), default=None)
                 self._nodes = nodes if len(nodes) == len(self._nodes) else {name: nodes[name] for name in sorted(nodes)}
             return self._nodes

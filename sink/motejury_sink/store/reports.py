@@ -1,13 +1,15 @@
 """Reports, each stored once however often it comes."""
 
+import time
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 import msgspec
 
 from motejury_node.wire.messages import Report
-from motejury_sink.store.database import Reader, Writer
-from motejury_sink.store.search import Conditions, Filter, search_backwards
+from motejury_sink.store.database import Reader, Writer, to_json
+from motejury_sink.store.search import FOREVER, Conditions, Filter, search_backwards
+from motejury_sink.store.stamps import horizon
 
 Content = TypeVar("Content")
 ReportKey = tuple[float, str, str]
@@ -33,10 +35,14 @@ class Headline(msgspec.Struct, array_like=True, gc=False):
 
 
 class Stored(msgspec.Struct, Generic[Content], array_like=True):
+    """`came_early` is when it arrived, if that was before its stamp. `stamped` is a stamp that proved wrong."""
+
     revision: int
     id: str
     gateway: str
     report: Content
+    came_early: float | None = None
+    stamped: float | None = None
 
 
 def report_key(stored: Stored[Headline]) -> ReportKey:
@@ -47,11 +53,13 @@ def add_reports(writer: Writer, gateway_reports: Iterable[tuple[str, Report]]) -
     """Returns how many were new."""
     first = revision = writer.ledger.revision
     encode = msgspec.json.encode
+    now, limit = time.time(), horizon()
     rows = []
     for gateway, report in gateway_reports:
         revision += 1
         identity = report.id
-        body = encode((revision, identity, gateway, report)).decode()
+        fields = revision, identity, gateway, report
+        body = encode((*fields, now) if report.time > limit else fields).decode()
         rows.append((revision, identity, report.time, report.node, report.channel, report.label, report.kind, body))
     if not rows:
         return 0
@@ -60,6 +68,12 @@ def add_reports(writer: Writer, gateway_reports: Iterable[tuple[str, Report]]) -
     if added:
         writer.ledger.revision = writer.ledger.reported = revision
     return added
+
+
+def rewrite_report(writer: Writer, stored: Stored[Report]) -> None:
+    """It keeps its id, so a resent copy is still known."""
+    sql = "UPDATE reports SET time = ?, body = ? WHERE revision = ?"
+    writer.execute(sql, stored.report.time, to_json(stored), stored.revision)
 
 
 def report_by_id(reader: Reader, identity: str) -> Stored[Report] | None:
@@ -81,6 +95,20 @@ def series_reports(
         " ORDER BY time DESC LIMIT ?"
     )
     return [stored.report for stored in reader.records(Stored[Report], sql, node, channel, since, until, up_to, limit)]
+
+
+def stored_reports(writer: Writer, node: str, channel: str, since: float) -> list[Stored[Report]]:
+    """Of those that grouping has reached, in the order they were stored."""
+    sql = "SELECT body FROM reports WHERE node = ? AND channel = ? AND time >= ? AND revision + 0 <= ?"
+    found = writer.records(Stored[Report], sql, node, channel, since, writer.ledger.grouped)
+    return sorted(found, key=lambda stored: stored.revision)
+
+
+def latest_report_before(reader: Reader, node: str, channel: str, moment: float) -> float:
+    latest = reader.value(
+        "SELECT max(time) FROM reports WHERE node = ? AND channel = ? AND time < ?", node, channel, moment
+    )
+    return -FOREVER if latest is None else float(latest)
 
 
 def find_reports(

@@ -68,4 +68,5 @@ MIGRATIONS = [
     );
     CREATE INDEX alerts_by_target ON alerts (target, revision)
     """,
+    "CREATE TABLE seen (incident {name} PRIMARY KEY, body TEXT NOT NULL)",
 ]

@@ -78,8 +78,10 @@ def _forget_incidents(database: Database, cutoff: float) -> bool:
         sql = "SELECT id FROM incidents WHERE start < ? AND finish < ? LIMIT ?"
         ids = [identity for (identity,) in writer.rows(sql, cutoff, cutoff, ROWS_A_STEP)]
         ids += [identity for (identity,) in writer.rows("SELECT id FROM merges WHERE survivor = ANY(?)", ids)]
-        for table, column in (("incidents", "id"), ("merges", "id"), ("spans", "incident"), ("comments", "incident")):
-            writer.execute(f"DELETE FROM {table} WHERE {column} = ANY(?)", ids)
+        for table in ("incidents", "merges"):
+            writer.execute(f"DELETE FROM {table} WHERE id = ANY(?)", ids)
+        for table in ("spans", "comments", "seen"):
+            writer.execute(f"DELETE FROM {table} WHERE incident = ANY(?)", ids)
         writer.execute("DELETE FROM announcements WHERE due IS NULL AND incident = ANY(?)", ids)
     return bool(ids)
 

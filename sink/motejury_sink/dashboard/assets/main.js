@@ -1,6 +1,6 @@
 // Chooses the page for the address, and keeps it fresh. A page is {element, load(), show(data)}.
 
-import { Problem, get, send, session } from "./core/api.js";
+import { Problem, get, getAilment, send, session } from "./core/api.js";
 import { h, render } from "./core/dom.js";
 import { Live } from "./core/live.js";
 import { notify, setTitle } from "./core/shell.js";
@@ -53,10 +53,10 @@ async function refresh() {
     if (session.access === "none") return askForToken();
     if (request !== newestRequest) return;
     const current = (page ??= pageFor(location.hash));
-    const data = await current.load();
+    const [data, ailment] = await Promise.all([current.load(), getAilment()]);
     if (request !== newestRequest) return;
     if (!current.element.isConnected) present(current.element);
-    showStanding(null);
+    showStanding(ailment);
     live.start();
     current.show(data);
   } catch (error) {

@@ -52,6 +52,15 @@ export async function getOverview() {
   return { ...overview, nodes, nameOf: (node) => names.get(node) ?? node };
 }
 
+/** Why the sink cannot take in reports, or null. It may well go on serving what it has. */
+export async function getAilment() {
+  const health = await fetch("healthz", { signal: AbortSignal.timeout(PATIENCE_MS) })
+    .then((response) => response.json())
+    .catch(() => ({})); // A proxy may keep this address to itself.
+  if (health.database === false) return new Problem(503, "The sink cannot store reports; its log says why.");
+  return health.broker === false ? new Problem(503, "The sink has lost its broker, and hears no gateway.") : null;
+}
+
 async function request(url, options) {
   const response = await fetch(url, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {
     throw new Problem(0, "The sink does not answer.");

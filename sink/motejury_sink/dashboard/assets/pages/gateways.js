@@ -1,11 +1,11 @@
 import { get } from "../core/api.js";
 import { h, render } from "../core/dom.js";
 import { setTitle } from "../core/shell.js";
-import { capital, figure } from "../core/words.js";
+import { capital, figure, incidentLink } from "../core/words.js";
 import { empty, heading, pager, table, when } from "../widgets/parts.js";
 import { glyph } from "../widgets/states.js";
 
-const LOOKS = { online: "normal", offline: "error", stopped: "unchecked" };
+const LOOKS = { online: "normal", offline: "error", stopped: "unknown" };
 
 export function gatewaysPage(filters) {
   const results = h("div.stack");
@@ -21,7 +21,11 @@ export function gatewaysPage(filters) {
       setTitle("Gateways");
       const list = table(items, ({ gateway }) => gateway, {
         Gateway: ({ gateway }) => h("a.strong", { href: `#/nodes?gateway=${encodeURIComponent(gateway)}` }, gateway),
-        State: ({ state }) => h(`span.badge.${LOOKS[state]}`, {}, glyph(LOOKS[state]), capital(state)),
+        State: ({ state, outage }) => {
+          const look = outage ? "error" : LOOKS[state];
+          const badge = h(`span.badge.${look}`, {}, glyph(look), capital(state));
+          return outage ? h("a", { href: incidentLink(outage) }, badge) : badge;
+        },
         Since: ({ since }) => when(since),
         "Your changes": (gateway) => (gateway.directory_current ? "Received" : "On their way"),
         Counters: ({ counters }) =>

@@ -26,7 +26,7 @@ export function maintenancePage(filters) {
         State: (node) => [badge(node.state, node.kind), node.since && h("span.aside", {}, when(node.since))],
         "What to do": advice,
         Faults: (node) => figure(node.faults),
-        "Without fault": (node) => health(node.health),
+        "Without fault": (node) => health(node),
         ...(mayWrite() && { Alerts: muteNode }),
       });
       const nothing = empty(

@@ -156,7 +156,7 @@ function figures(node) {
     ["Position", planar || geographic || "Not placed"],
     node.elevation != null && ["Elevation", `${figure(node.elevation)} m`],
     ["Last heard", when(node.last_seen)],
-    ["Time without fault", health(node.health)],
+    ["Time without fault", health(node)],
     ["Faults", figure(node.faults)],
   );
 }

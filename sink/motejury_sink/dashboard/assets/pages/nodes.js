@@ -11,6 +11,7 @@ const STATES = [
   ["error", "Error"],
   ["suspect", "Suspect"],
   ["event", "Event"],
+  ["unknown", "Unknown"],
   ["normal", "Normal"],
   ["unchecked", "Learning"],
 ];
@@ -56,7 +57,7 @@ export function nodesPage(filters) {
         State: (node) => badge(node.state, node.kind),
         Readings: readings,
         Group: (node) => node.group,
-        "Without fault": (node) => health(node.health),
+        "Without fault": (node) => health(node),
         "Last heard": (node) => when(node.last_seen),
       });
       const nothing = empty("No nodes", "None fits these filters. Nodes appear as their first readings arrive.");

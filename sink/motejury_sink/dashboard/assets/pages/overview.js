@@ -11,8 +11,6 @@ import { card, empty, when } from "../widgets/parts.js";
 import { timeline } from "../widgets/timeline.js";
 
 const RECENT = 30;
-// The sink lists no more events than this for the map.
-const MAPPED_EVENTS = 50;
 
 export function overviewPage() {
   const map = new NetworkMap();
@@ -58,16 +56,21 @@ async function newest(filters) {
   return items.filter((incident) => incident.status !== "dismissed");
 }
 
-function figures({ counts, events, latest }) {
+function figures({ counts, latest }) {
   const tile = (tone, href, name, value, note) =>
     h(`a.tile.${tone}`, { href }, h("span.name", {}, name), h("b", {}, value), h("span.note", {}, note));
-  const { nodes, error, suspect, unchecked, maintenance, gateways, gateways_offline: offline } = counts;
-  const eventCount = events.length < MAPPED_EVENTS ? events.length : counts.open_events;
-  const sound = [figure(nodes - error - suspect), h("small", {}, ` of ${figure(nodes)}`)];
-  const doubts = [suspect && `${figure(suspect)} suspect`, unchecked && `${figure(unchecked)} still learning`];
+  const { nodes, error, suspect, unchecked, unknown, maintenance, gateways, open_events: eventCount } = counts;
+  const [offline, stopped] = [counts.gateways_offline, gateways - counts.gateways_online - counts.gateways_offline];
+  const sound = [figure(nodes - error - suspect - unknown), h("small", {}, ` of ${figure(nodes)}`)];
+  const doubts = [
+    unknown && `${figure(unknown)} unknown`,
+    suspect && `${figure(suspect)} suspect`,
+    unchecked && `${figure(unchecked)} still learning`,
+  ];
   const seenBy = counts.event ? `seen by ${plural(counts.event, "node")}` : "";
   const visits = maintenance ? `${figure(maintenance)} to visit` : "no visit needed";
-  const heard = offline ? `${figure(offline)} offline` : ["newest data ", when(latest)];
+  const away = [offline && `${figure(offline)} offline`, stopped && `${figure(stopped)} stopped`].filter(Boolean);
+  const heard = away.join(", ") || ["newest data ", when(latest)];
   return [
     tile(
       eventCount ? "event" : "calm",
@@ -77,12 +80,15 @@ function figures({ counts, events, latest }) {
       seenBy,
     ),
     tile(error ? "error" : "calm", "#/maintenance", "Nodes in error", figure(error), visits),
-    tile("normal", "#/nodes", "Sound nodes", sound, doubts.filter(Boolean).join(", ")),
-    tile(offline ? "error" : "normal", "#/gateways", "Gateways", figure(gateways), heard),
+    tile(unknown ? "unknown" : "normal", "#/nodes", "Sound nodes", sound, doubts.filter(Boolean).join(", ")),
+    tile(offline ? "error" : stopped ? "unknown" : "normal", "#/gateways", "Gateways", figure(gateways), heard),
   ];
 }
 
 function allQuiet(counts) {
+  if (counts.unknown || counts.gateways_online < counts.gateways) {
+    return empty("Not all is known", "A gateway is away, or a node has not been heard since it was brought back.");
+  }
   return counts.unchecked
     ? empty(
         "Still learning",

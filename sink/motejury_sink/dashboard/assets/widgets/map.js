@@ -117,7 +117,7 @@ export class NetworkMap {
         ),
       }),
       Object.entries(STATES).map(([state, { outline }]) => {
-        const isCalm = state === "normal" || state === "unchecked";
+        const isCalm = ["normal", "unchecked", "unknown"].includes(state);
         // However far the view is zoomed out, a lone fault stands out from the crowd.
         const size = isCalm || state === "event" ? radius : Math.max(radius, 4);
         const look = isCalm && radius < 3 ? ".dense" : "";

@@ -27,9 +27,10 @@ export function nodeCell(node) {
   return [link, nodeTags(node), node.name && h("span.aside", {}, node.node)];
 }
 
-export function health(share) {
+export function health({ health: share, state }) {
   const bar = h("span.bar", { "aria-hidden": "true" }, h("span", { style: `width: ${share * 100}%` }));
-  return h(share < 0.9 ? "span.health.poor" : "span.health", {}, bar, percent(share));
+  const look = state === "unknown" ? ".stale" : share < 0.9 ? ".poor" : "";
+  return h(`span.health${look}`, {}, bar, percent(share));
 }
 
 /** Pairs of a name and a value; pairs that are false, or have no value, are left out. */

@@ -11,6 +11,7 @@ const cross = (x, y, r) => `M${x - r} ${y - r}l${2 * r} ${2 * r}m0 ${-2 * r}l${-
 export const STATES = {
   unchecked: { word: "Learning", outline: (x, y, r) => disc(x, y, r * 0.6) },
   normal: { word: "Normal", outline: (x, y, r) => disc(x, y, r * 0.7) },
+  unknown: { word: "Unknown", outline: (x, y, r) => square(x, y, r * 0.7) },
   event: { word: "Event", outline: (x, y, r) => diamond(x, y, r * 1.25) },
   suspect: { word: "Suspect", outline: (x, y, r) => triangle(x, y, r * 1.15) },
   silent: { word: "Silent", outline: (x, y, r) => cross(x, y, r * 0.75) },
