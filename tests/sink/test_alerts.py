@@ -46,7 +46,9 @@ def test_a_limit_alerts_though_the_doubt_before_it_was_dismissed(sink, client, a
     assert types(after(alerter)) == ["opened"]
     client.patch(f"/api/v1/incidents/{doubt.id}", json={"status": "dismissed"})
     sink.ingest("barn", batch(passing))
-    (alert,) = after(alerter)
+    *others, alert = after(alerter)
+    # The doubt has more than doubled since its dismissal. A drift has no size.
+    assert [each["data"]["id"] for each in others] == ([] if verdict == "suspect drift" else [doubt.id])
     assert (alert["data"]["kind"], alert["data"]["open"]) == ("limit", True)
     assert "in doubt" in alert["data"]["reason"]
     assert after(alerter, 86400) == []

@@ -1,6 +1,7 @@
 """What each release stored must open whole. `contents.json` is what the release that wrote a sample found in it."""
 
 import json
+import math
 import shutil
 import sqlite3
 from contextlib import closing
@@ -11,6 +12,7 @@ import pytest
 
 from agent.rig import Listener, running_agent
 from motejury_sink.alerts.alerter import Alerter
+from motejury_sink.store import gateways
 from stored.write_sample import LEARNED_STEPS, Pager, opened_sink, publish, readings
 from support.servers import wait_for
 from support.sinks import batch, report
@@ -67,6 +69,20 @@ def test_the_sink_carries_on_an_open_incident_and_its_posted_series(restored):
     verdicts = client.post("readings", json=readings(LEARNED_STEPS, LEARNED_STEPS + 5, 1)).json()["verdicts"]
     assert len(verdicts) == 5
     assert "unchecked" not in {verdict["label"] for verdict in verdicts}
+
+
+def test_what_an_operator_had_seen_can_get_worse_and_a_gateway_that_had_stopped_is_missed(restored, monkeypatch):
+    sink, client = restored
+    (fault,) = client.get("incidents?open=true&node=n0").json()["items"]
+    statuses = []
+    for step, kind in ((200, "stuck"), (300, "silent")):
+        sink.ingest("barn", batch([report(step, "n0", "error", kind)]))
+        statuses.append(client.get(f"incidents/{fault['id']}").json()["status"])
+    assert statuses == ["acknowledged", "new"]
+
+    monkeypatch.setattr(gateways, "RESTART_SECONDS", -math.inf)
+    sink.find_unreturned()
+    assert [each["node"] for each in client.get("nodes?state=unknown").json()["items"]] == ["n1", "n2", "n3"]
 
 
 def test_the_agent_delivers_its_outbox_and_judges_without_learning_anew(sample, contents, mosquitto):
