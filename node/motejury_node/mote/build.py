@@ -37,8 +37,9 @@ class _Stripper(ast.NodeTransformer):
 
     def visit_Constant(self, node: ast.Constant) -> ast.Constant:
         """A failure code must equal the reading, which has 32 bits even where a port reckons in 64."""
-        is_code = isinstance(node.value, float) and "QUANTITIES" in self._known
-        return ast.Constant(array("f", [node.value])[0]) if is_code else node
+        if isinstance(node.value, float) and "QUANTITIES" in self._known:
+            return ast.Constant(array("f", [node.value])[0])
+        return node
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         if node.id == "QUANTITIES":
