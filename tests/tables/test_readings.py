@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from motejury_node.errors import UserError
 from motejury_node.tables import ReadOptions, iso_time
 from motejury_node.tables.readings import read_readings
+from support.recordings import values
 
 ROWS = [
     ("2024-03-12T23:30:00Z", "007", 1.5, 1013.25),
@@ -25,23 +26,6 @@ CLEAN = "".join(",".join("" if cell is None else str(cell) for cell in row) + "\
 BODY = CLEAN.partition("\n")[2]
 EXPECTED = [(t, n, c, v) for t, n, a, b in ROWS for c, v in (("pressure", b), ("temp", a)) if v is not None]
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
-
-
-def values(readings):
-    return [
-        (iso_time(time), *rest)
-        for chunk in readings.chunks()
-        for time, *rest in zip(chunk.times, chunk.nodes, chunk.channels, chunk.values, strict=True)
-    ]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="site.csv", nodes=(), **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_readings(tmp_path / name, ReadOptions(**options), nodes)
-
-    return read
 
 
 def respell_dates(text, first, second):
@@ -132,7 +116,6 @@ def test_a_message_names_the_cause_and_the_option_that_settles_it(read, content,
         ("time,node,t\n12:00,a,1\n", "no date column"),
         ("time,node,probe,t\n1,a,x,1\n1,a,y,2\n2,a,x,1\n2,a,y,2\n", "several different values"),
         ("time,kitchen,garage\n2024-01-01,1,2\n", "--each-column"),
-        ("id,time,temp\n" + "".join(f"{row},{row},1\n" for row in range(9)), "--ignore id"),
         (CLEAN + '2024-03-14,"007,1,2\n2024-03-15,007,1,2\n', "line 6.*quotes"),
         ("time node a b\n1 x 1 2\n2 x 1 2\n3 x 2\n", "line 4: 3 cells"),
         (gzip.compress(CLEAN.encode())[:-20], "cut short"),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import mode
 
 from motejury_node.errors import UserError
-from motejury_node.tables.header import find_header
+from motejury_node.tables.header import find_header, holds_data
 
 BLANKS = " "
 
@@ -28,18 +28,20 @@ def split_line(line: str, separator: str) -> list[str]:
 def find_separator(lines: Sequence[str]) -> str:
     """The first that splits most of these lines, preferring one that splits the header to match."""
     lines = [line for line in lines if line.strip()]
-    found = None
+    found, found_data = None, False
     for separator in _SEPARATORS:
         if separator != BLANKS and not any(separator in line for line in lines):
             continue
         rows = [split_line(line, separator) for line in lines]
         body = rows[len(rows) // 2 :]
-        if 2 * sum(len(row) > 1 for row in body) > len(body):
+        has_data = any(map(holds_data, body[:20]))
+        # With no header, a wrong separator leaves no cell a number or a time, and so any row passes for the header.
+        if 2 * sum(len(row) > 1 for row in body) > len(body) and (has_data or not found_data):
             if _header_fits(rows) or (separator == BLANKS and _header_fits(_keep_times(lines))):
                 return separator
             # Blanks split any text, so without a header to match they must at least split it evenly.
             if found is None and (separator != BLANKS or 2 * len(set(map(len, body))) <= len(body) + 1):
-                found = separator
+                found, found_data = separator, has_data
     return found or ","
 
 

@@ -18,6 +18,7 @@ from motejury_node.errors import UserError
 from motejury_node.tables.delimited import BLANKS, find_separator, split_columns, split_lines
 from motejury_node.tables.header import Row
 from motejury_node.tables.options import ReadOptions
+from motejury_node.tables.signatures import why_unsupported
 from motejury_node.tables.sources import Source, some
 
 MAX_LINE_CHARACTERS = 4 << 20
@@ -56,7 +57,7 @@ class Rows:
         self._done = 0
         self._plain_text: IO[str] | None = None
 
-    def batches(self) -> Iterator[list[Row] | Columns]:
+    def batches(self) -> Generator[list[Row] | Columns, None, None]:
         """SAMPLE_ROWS rows first, and then some thousands of cells at a time."""
         name = self.source.name
         try:
@@ -101,19 +102,23 @@ class Rows:
         return iter(())
 
     def _rows(self, file: IO[bytes]) -> Iterator[Row]:
-        start = file.read(4)
+        start = file.read(1024)
         file.seek(0)
-        if start in _WORKBOOKS:
+        if start.startswith(_WORKBOOKS):
             self.unit = "row"
             return self._workbook_rows(file)
-        if start == _PARQUET:
+        if start.startswith(_PARQUET):
             self.unit, self.first_number, self.starts_with_header = "row", 0, True
             return self._parquet_rows()
+        if cause := why_unsupported(start):
+            raise UserError(f"{self.source.name} {cause}")
         encoding = "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
         try:
             text = _Text(file, self.options.encoding or encoding, newline="")
         except LookupError:
             raise UserError(f"unknown encoding {self.options.encoding!r}") from None
+        if b"\0\0" in start and not self.options.encoding:
+            raise UserError(f"{self.source.name} is in a binary format that is not supported; export it as CSV")
         beginning = text.read(1024).lstrip("\ufeff")
         text.seek(0)
         if "\0" in beginning:
@@ -173,7 +178,10 @@ class Rows:
         name, wanted = self.source.name, self.options.sheet
         try:
             if zipfile.is_zipfile(file):
-                self.source.check_unpacked_size(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+                archive = zipfile.ZipFile(file)
+                self.source.check_unpacked_size(sum(part.file_size for part in archive.infolist()))
+                if not {"[Content_Types].xml", "mimetype", "xl/workbook.xml"} & set(parts := archive.namelist()):
+                    raise UserError(f"{name} is a zip archive of {some(parts, 3)}, which is not supported; unpack it")
             file.seek(0)
             workbook = CalamineWorkbook.from_filelike(file)
             if wanted is not None and wanted not in workbook.sheet_names:
@@ -181,7 +189,7 @@ class Rows:
             titles = [wanted] if wanted else workbook.sheet_names
             sheets = [workbook.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
         except (CalamineError, zipfile.BadZipFile) as error:
-            raise UserError(f"{name} is not a workbook that can be read (if it is a zip, unpack it): {error}") from None
+            raise UserError(f"{name} is not a workbook that can be read: {error}") from None
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         if others := [other.name for other in sheets if other is not sheet and other.height]:
             self.notes = [f"read the sheet {sheet.name!r} and not {some(others)} (--sheet chooses)"]

@@ -22,10 +22,12 @@ _CHANNEL = _words("""channel variable parameter quantity metric field measurand 
     property attribute sensor name key""")
 _VALUE = _words("value val reading result measurement datavalue state wert messwert valeur valor")
 
-_COUNTERS = _words("""index idx row rowid rownumber no nr num number record recordid recno seq sequence epoch id entryid
-    readingno readingnumber sample sampleno fcnt unnamed0""")
+_COUNTERS = _words("""index idx row rowid rownumber no nr num number record recordid recno recnbr seq sequence epoch id
+    entryid readingno readingnumber sample sampleno fcnt unnamed0""")
 LATITUDES = _words("lat latitude")
 LONGITUDES = _words("lon lng long longitude")
+EASTINGS = _words("x easting x_m pos_x x_pos x_coord")
+NORTHINGS = _words("y northing y_m pos_y y_pos y_coord")
 _POSITIONS = (*LATITUDES, *LONGITUDES, "elevation")
 _LABEL_WORDS = _words("label labels class truth target anomaly outlier flag flags qc qual qualifier")
 _TIME_WORDS = _words("time date timestamp datetime")
@@ -34,6 +36,8 @@ _QUANTITIES = _words("""temperature temp humidity hum rh pressure pres press bar
     wspd dew dewpoint co co2 no2 so2 o3 ozone pm pm1 pm10 pm25 voc tvoc ph oxygen turbidity turb conductivity cond
     ec level stage depth flow moisture radiation solar uv noise sound vibration salinity temperatur feuchte
     luftfeuchte""")
+# Too short or too rare to split a column's name at, but enough to show that the columns are one logger's channels.
+_LOGGED_QUANTITIES = (*_QUANTITIES, *_words("par ppfd vwc discharge irradiance airtc battv ws wd bp"))
 
 # Beside a quantity, these tell one channel from another, and are not the name of a node.
 _QUALIFIERS = _words("min max avg mean std sd sum total raw cor corr air soil water relative absolute")
@@ -41,6 +45,8 @@ _QUALIFIERS = _words("min max avg mean std sd sum total raw cor corr air soil wa
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|mean|summe|gesamt|mittelwert|moyenne)\s*(:.*)?", re.IGNORECASE)
 _SERIAL_NUMBER = re.compile(r"\s*\([^()]*\bS/N\b[^()]*\)")
 _BRACKETS = re.compile(r"[(\[].*?[)\]]")
+_QUALITY = re.compile(r"qn\d*|quality(level|code)|qualitaetsniveau")
+_INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _NAME_BREAK = re.compile(r"[\s_./:-]+")
 _WORD = re.compile(r"[^\W_]+")
 
@@ -105,7 +111,8 @@ def names_a_time(name: str) -> bool:
 
 
 def names_a_quantity(name: str) -> bool:
-    return any(word in _QUANTITIES or word.rstrip("0123456789") in _QUANTITIES for word in words_of(name))
+    words = words_of(f"{name} {_INNER_CAPITAL.sub(' ', name)}")
+    return any(word in _LOGGED_QUANTITIES or word.rstrip("0123456789") in _LOGGED_QUANTITIES for word in words)
 
 
 def is_quantity(name: str) -> bool:
@@ -144,7 +151,7 @@ def why_not_measured(name: str) -> str | None:
     # NO is nitric oxide.
     if name.endswith("#") or (plain(name) in _COUNTERS and not re.match(r"NO\b(?!\.)", name)):
         return "a row counter"
-    if words and words[-1] in _LABEL_WORDS:
+    if (words and words[-1] in _LABEL_WORDS) or _QUALITY.fullmatch(plain(name)):
         return "a label"
     if plain(name) in _NODE or (len(words) > 1 and words[-1] == "id"):
         return "an identifier"

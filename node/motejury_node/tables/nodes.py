@@ -8,7 +8,7 @@ import msgspec
 
 from motejury_node.detector.records import Place
 from motejury_node.errors import UserError
-from motejury_node.tables.names import LATITUDES, LONGITUDES, find_roles
+from motejury_node.tables.names import EASTINGS, LATITUDES, LONGITUDES, NORTHINGS, find_roles
 from motejury_node.tables.numbers import is_missing
 from motejury_node.tables.options import ReadOptions
 from motejury_node.tables.problems import NeedsOptionError
@@ -18,8 +18,8 @@ from motejury_node.tables.writing import from_spreadsheet_text
 from motejury_node.wire.messages import NodeEntry
 
 _NUMBERS = {
-    "x": ("x", "easting", "east", "x_m", "pos_x", "x_pos", "x_coord"),
-    "y": ("y", "northing", "north", "y_m", "pos_y", "y_pos", "y_coord"),
+    "x": (*EASTINGS, "east"),
+    "y": (*NORTHINGS, "north"),
     "lat": LATITUDES,
     "lon": LONGITUDES,
     "elevation": ("elevation", "elev", "altitude", "alt", "height", "z"),

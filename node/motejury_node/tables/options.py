@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, fields
 
 from motejury_node.errors import UserError
-from motejury_node.tables.times import DAY_FIRST, MONTH_FIRST
+from motejury_node.tables.dates import DATE_ORDERS
 
 SENSOR, CHANNEL = "sensor", "channel"
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -74,7 +74,7 @@ def add_readings_options(parser: ArgumentParser) -> None:
     add("--time-column", metavar="NAME", help="or two names, DATE,TIME")
     add("--node-column", metavar="NAME", help="the column that names the sensor node")
     add("--timezone", metavar="ZONE", help="of times that have no offset, such as Europe/Paris (default: UTC)")
-    add("--date-order", choices=[DAY_FIRST, MONTH_FIRST], help="for dates such as 01/02/2024")
+    add("--date-order", choices=DATE_ORDERS, help="for dates such as 01/02/2024")
     add("--time-format", metavar="FORMAT", help="s, ms, us or ns since 1970; excel; or a pattern like %%Y-%%j %%H%%M")
     add("--period", type=float, metavar="SECONDS", help="between a node's rows, for a file that has no times")
     add("--each-column", choices=[SENSOR, CHANNEL], help="what a column is, in a file that has no node column")

@@ -1,15 +1,16 @@
 """A source as a header and blocks of even columns, with an account of every row that is not data."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import cast
 
 from motejury_node.errors import UserError
 from motejury_node.tables.delimited import BLANKS
 from motejury_node.tables.formats import MAX_COLUMNS, Columns, Rows
 from motejury_node.tables.header import Row, count_unit_rows, extent, filled, find_header, holds_data
-from motejury_node.tables.names import find_column, names_a_role
+from motejury_node.tables.names import find_column, names_a_role, plain
 from motejury_node.tables.numbers import NumberParser, find_decimal_mark, is_missing
 from motejury_node.tables.options import ReadOptions
 from motejury_node.tables.problems import NeedsOptionError
@@ -25,7 +26,10 @@ class Block:
 
 
 class Sheet:
-    """`sample` holds the first rows of data. `blocks` gives all of them, once."""
+    """`sample` holds the first rows of data. `blocks` gives all of them, once.
+
+    `preamble` holds the rows above the header, and `units` the row of units under it, if there is one.
+    """
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source = source
@@ -44,6 +48,8 @@ class Sheet:
         self.header = [cell.strip() for cell in self._header_row]
         self.header[0] = self.header[0].removeprefix("#").strip() or self.header[0]
         units = count_unit_rows(rows[start:]) if not self._rows.starts_with_header else 0
+        self.preamble = rows[: max(start - 1, 0)]
+        self.units = rows[start] if units else ()
         for position in range(start, start + units):
             self.note("skipped units under the header", position + self._rows.first_number)
         self._next_line = start + units + self._rows.first_number
@@ -54,7 +60,9 @@ class Sheet:
         mark = options.decimal or find_decimal_mark(cells)
         if mark is None and separator == ";" and any("," in cell for cell in cells):
             mark = ","
-        self.numbers = NumberParser(mark, options.missing)
+        # The German weather service ends each row so, and has one code for no reading.
+        codes = ("-999",) if self.header[-1] == "eor" else ()
+        self.numbers = NumberParser(mark, (*options.missing, *codes))
 
     def blocks(self) -> Iterator[Block]:
         if self.sample.lines:
@@ -62,6 +70,23 @@ class Sheet:
         for block in map(self._even_out, self._batches):
             if block.lines:
                 yield block
+
+    def close(self) -> None:
+        """For a sheet that is not read to its end."""
+        self._batches.close()
+
+    @contextmanager
+    def look_ahead(self) -> Iterator[Iterator[Block]]:
+        """All the blocks, leaving `blocks` as it is. The source is read again only if the sample is not enough."""
+
+        def blocks() -> Generator[Block, None, None]:
+            yield self.sample
+            again = Sheet(self.source, self.options)
+            with closing(again):
+                yield from islice(again.blocks(), bool(again.sample.lines), None)
+
+        with closing(blocks()) as opened:
+            yield opened
 
     def column(self, name: str) -> int:
         position = find_column(self.header, [name])
@@ -138,6 +163,14 @@ class Sheet:
         """True for empty cells, comments and repeated headers, which all sort early or match."""
         return first_cell < "$" or first_cell.lstrip("\ufeff") == self._header_row[0]
 
+    def _is_another_header(self, row: Row) -> bool:
+        roles = sum(map(names_a_role, row[:8]))
+        if not roles or holds_data(row):
+            return False
+        if len(row) != len(self.header):
+            return roles > 1
+        return row[0] == self._header_row[0] != "" and list(map(plain, row)) != list(map(plain, self.header))
+
     def _is_data(self, row: Row, line: int) -> bool:
         width = len(self.header)
         if not "".join(row).strip():
@@ -150,7 +183,7 @@ class Sheet:
         if is_comment or (len(row) == 1 < width and is_prose_or_rule and not holds_data(row)):
             self.note("skipped a remark", line)
             return False
-        if sum(map(names_a_role, row[:8])) > 1 and not holds_data(row) and len(row) != width:
+        if self._is_another_header(row):
             raise UserError(f"{self.where(line)}: a second table starts here; put each in a file of its own")
         # Between blanks, nothing shows which cell is missing.
         if extent(row) > width or (len(row) < width and self._rows.separator == BLANKS):

@@ -56,7 +56,10 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The unpacked bytes, from their start."""
-        raw = self._reading = self._file or Path(self.name).open("rb")  # noqa: SIM115
+        raw = self._file or Path(self.name).open("rb")  # noqa: SIM115
+        # A look ahead may open it in the middle of another reading, which must then go on from where it was.
+        outer, place = self._reading, raw.tell()
+        self._reading = raw
         try:
             raw.seek(0)
             is_packed = raw.read(2) == _GZIP
@@ -68,7 +71,10 @@ class Source:
                 file = io.BytesIO(content)
             yield file
         finally:
-            if raw is not self._file:
+            self._reading = outer
+            if raw is self._file:
+                raw.seek(place)
+            else:
                 raw.close()
 
     def check_unpacked_size(self, size: int) -> None:

@@ -10,7 +10,7 @@ from motejury_node.tables.options import ReadOptions
 from motejury_node.tables.problems import NeedsOptionError
 from motejury_node.tables.sheet import Sheet
 from motejury_node.tables.sources import PathLike, Source, some
-from motejury_node.tables.times import TimeParser
+from motejury_node.tables.times import AmbiguousDateError, TimeParser
 
 
 class Table:
@@ -81,8 +81,11 @@ class Table:
         parser = TimeParser(options.timezone, options.date_order, options.time_format)
         cells = self.cells[self._position(column)]
         times = dict.fromkeys(cells, 0.0)
-        if any("/" in cell for cell in cells[:1]):
-            parser.settle_date_order(times)
+        parser.settle_digits(cells[:200])
+        try:
+            parser.settle_date_order(cells)
+        except AmbiguousDateError as error:
+            raise UserError(f"{self.where(0)}: {error}") from None
         for cell in times:
             try:
                 times[cell] = parser.parse(cell)

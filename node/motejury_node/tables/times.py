@@ -1,13 +1,13 @@
 """Time stamps as people write them, to and from Unix seconds."""
 
 import re
-from collections.abc import Collection, Iterable
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from zoneinfo import ZoneInfo
+from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime, timedelta
 
 from motejury_node.errors import UserError
+from motejury_node.tables.dates import DATE_ORDERS, DAY_FIRST, MONTH_FIRST, YEAR_FIRST, DateEvidence, arrange, full_year
+from motejury_node.tables.zones import abbreviated_zone, find_zone
 
-DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 EARLIEST, LATEST = -2.2e9, 7.2e9  # the years 1900 to 2198, which the wire carries
 
 _EPOCH = datetime(1970, 1, 1)
@@ -26,11 +26,25 @@ _SPELLED = re.compile(
     \s*(?P<zone>(?:z|utc|gmt)?(?:[-+]\d\d?(?::?\d\d)?)?)\s*(?P<zone_name>[a-z]{3,5})?""",
     re.VERBOSE,
 )
-_OFFSET = re.compile(r"(?:z|utc|gmt)?(?:([-+])(\d\d?):?(\d\d)?)?", re.IGNORECASE)
+_MONTH_DAY_HOUR = r"(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])"
+# As Unix times these would lie after 2030 or before 1980, but one alone could still be that.
+_DIGIT_STAMPS = (
+    re.compile(rf"(19\d\d|20\d\d){_MONTH_DAY_HOUR}(?::([0-5]\d))?"),
+    re.compile(rf"(2[1-9]){_MONTH_DAY_HOUR}([0-5]\d)([0-5]\d)?"),
+)
 
 
 class AmbiguousDateError(UserError):
-    """A date such as 01/02/2024, before any other has shown which number is the day."""
+    """A date such as 01/02/2024, where nothing shows which number is the day."""
+
+    def __init__(self, text: str, orders: Sequence[str], place: str = "") -> None:
+        super().__init__(text, orders, place)
+        self.text, self.orders, self.place = text.strip()[:60], orders, place
+
+    def __str__(self) -> str:
+        parts = " or the ".join(order.removesuffix("-first") for order in self.orders)
+        cause = f"{self.text!r} could have the {parts} first; give --date-order {' or '.join(self.orders)}"
+        return f"{self.place}: {cause}" if self.place else cause
 
 
 def iso_time(seconds: float) -> str:
@@ -43,15 +57,9 @@ def looks_like_time(text: str) -> bool:
     return _SPELLED.fullmatch(text.strip().lower()) is not None
 
 
-def find_zone(name: str) -> tzinfo:
-    """By its IANA name, or as an offset such as +02:00."""
-    try:
-        if offset := _OFFSET.fullmatch(name):
-            shift = timedelta(hours=int(offset[2] or 0), minutes=int(offset[3] or 0))
-            return timezone(-shift if offset[1] == "-" else shift)
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise UserError(f"unknown time zone {name!r}: give a name such as Europe/Paris, or +02:00") from None
+def is_digit_stamp(text: str) -> bool:
+    """As 20240603 or 2024060310."""
+    return any(pattern.fullmatch(text) for pattern in (_COMPACT, *_DIGIT_STAMPS))
 
 
 class TimeParser:
@@ -64,14 +72,15 @@ class TimeParser:
     def __init__(
         self, timezone: str | None = None, date_order: str | None = None, time_format: str | None = None
     ) -> None:
-        if date_order not in (None, DAY_FIRST, MONTH_FIRST):
-            raise UserError(f"the date order must be {DAY_FIRST} or {MONTH_FIRST}, not {date_order!r}")
+        if date_order not in (None, *DATE_ORDERS):
+            raise UserError(f"the date order must be one of {', '.join(DATE_ORDERS)}, not {date_order!r}")
         if time_format and "%" not in time_format and time_format not in (*_TICKS_PER_SECOND, "excel"):
             raise UserError(f"unknown time format {time_format!r}: give s, ms, us, ns, excel or a pattern like %Y%m%d")
         self.zone = find_zone(timezone) if timezone else None
         self.date_order = date_order
         self.time_format = time_format
         self.assumed_utc = False
+        self._digit_stamp: re.Pattern[str] | None = None
         # For local times in the hour that daylight saving repeats: from the first passing to the second.
         self.second_passing: dict[float, float] = {}
 
@@ -106,20 +115,30 @@ class TimeParser:
         self.assumed_utc |= is_naive
         return seconds
 
-    def settle_date_order(self, texts: Iterable[str]) -> bool:
-        """Look ahead for a date that can only be read one way."""
-        for text in texts:
-            try:
-                self.parse(text)
-            except UserError:
-                continue
-            if self.date_order:
-                return True
-        return False
+    def settle_date_order(self, texts: Sequence[str]) -> None:
+        """From a whole column. Raises AmbiguousDateError if that leaves it open."""
+        evidence = DateEvidence()
+        evidence.add(texts)
+        if evidence.mark and not self.date_order and not self.time_format:
+            self.date_order = evidence.customary()
+            if not self.date_order:
+                raise AmbiguousDateError(texts[0], evidence.fitting())
+
+    def settle_digits(self, texts: Iterable[str]) -> bool:
+        """From a column's first cells: whether the likes of 2024060310 are dates and hours, and not Unix times."""
+        numbers = {text.strip() for text in texts if text.strip()[:1].isdigit()}
+        for pattern in () if self.time_format else _DIGIT_STAMPS:
+            if 2 * sum(bool(pattern.fullmatch(number)) for number in numbers) > len(numbers):
+                self._digit_stamp = pattern
+        return self._digit_stamp is not None
 
     def _parse(self, text: str) -> float:
         if self.time_format and "%" in self.time_format:
             return self._seconds(datetime.strptime(text, self.time_format))
+        if self._digit_stamp and (parts := self._digit_stamp.fullmatch(text)):
+            month, day, hour, minute, second = (*map(int, parts.groups("0")[1:]), 0)[:5]
+            midnight = datetime(full_year(parts[1]), month, day)
+            return self._seconds(midnight + timedelta(hours=hour, minutes=minute, seconds=second))
         if text[4:5] != "-" and _NUMBER.fullmatch(text):
             return self._from_number(text.replace(",", "."))
         try:
@@ -134,6 +153,8 @@ class TimeParser:
             return self._seconds(_EXCEL_EPOCH + timedelta(milliseconds=round(float(text) * 86_400_000)))
         if not self.time_format and _COMPACT.fullmatch(text):
             return self._seconds(datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}"))
+        if self._digit_stamp:
+            raise ValueError(text)
         if _ROUNDED.fullmatch(text):
             raise UserError(f"a spreadsheet has rounded the time {text!r}; export it again with all its digits")
         number = int(text) if text.isdecimal() else float(text)
@@ -152,32 +173,27 @@ class TimeParser:
             raise ValueError(text)
         if parts["half"]:
             hour = hour % 12 + (12 if parts["half"][0] == "p" else 0)
-        if parts["zone_name"] and not parts["zone"] and not self.zone:
-            raise UserError(f"the zone in {text!r} has several meanings; name it, as in --timezone Europe/Paris")
         zone = find_zone(parts["zone"]) if parts["zone"] else None
+        if parts["zone_name"] and not zone and not self.zone and not (zone := abbreviated_zone(parts["zone_name"])):
+            raise UserError(f"the zone in {text!r} has several meanings; name it, as in --timezone Europe/Paris")
         return datetime(year, month, day, tzinfo=zone) + timedelta(hours=hour, minutes=minute, seconds=second)
 
     def _date(self, a: str, b: str, c: str, mark: str, text: str) -> tuple[int, int, int]:
         if a.isdecimal() and len(a) == 4:
             return int(a), _month(b), int(c)
-        if len(c) not in (2, 4):
-            raise ValueError(text)
-        year = int(c) if len(c) == 4 else int(c) + (2000 if int(c) < 69 else 1900)
         if a.isalpha():
-            return year, _month(a), int(b)
+            return full_year(c), _month(a), int(b)
         if b.isalpha():
-            return year, _month(b), int(a)
+            return arrange(a, str(_month(b)), c, YEAR_FIRST if self.date_order == YEAR_FIRST else DAY_FIRST)
         first, second = int(a), int(b)
         if self.date_order is None and len(c) == 2 and mark == "-":
             raise UserError(f"{text!r} could start with the year, month or day; give --date-order or --time-format")
-        if self.date_order is None and first != second:
+        if self.date_order is None and first != second and len(c) in (2, 4):
             if first > 12 or second > 12:
                 self.date_order = DAY_FIRST if first > 12 else MONTH_FIRST
             elif mark != ".":  # dates with dots start with the day
-                raise AmbiguousDateError(
-                    f"{text!r} could have the day or the month first; give --date-order {DAY_FIRST} or {MONTH_FIRST}"
-                )
-        return (year, first, second) if self.date_order == MONTH_FIRST else (year, second, first)
+                raise AmbiguousDateError(text, (DAY_FIRST, MONTH_FIRST))
+        return arrange(a, b, c, self.date_order)
 
     def _seconds(self, moment: datetime) -> float:
         if moment.tzinfo:

@@ -4,55 +4,62 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from motejury_node.errors import UserError
+from motejury_node.tables.dates import OPEN_DATE, DateEvidence
 from motejury_node.tables.numbers import is_missing, looks_like_number
+from motejury_node.tables.problems import NeedsOptionError
+from motejury_node.tables.readings.date_orders import DateOrders
 from motejury_node.tables.readings.layout import Layout
+from motejury_node.tables.readings.time_zones import ZoneColumn, zone_in_title
 from motejury_node.tables.sheet import Block, Sheet
 from motejury_node.tables.times import AmbiguousDateError, TimeParser
 
 # The year 2000, where the times that --period makes up begin.
 PERIOD_START = 946_684_800.0
 
-_ZONE_IN_TITLE = re.compile(r"(UTC|GMT) ?([-+]\d\d?(:?\d\d)?)?\b")
 _UNIT_IN_TITLE = re.compile(r"[(\[](s|ms|us|ns)[)\]]")
 _EXCEL_DAYS = (25_569, 73_051)  # from 1970 to 2100
 
 
 class Clock:
-    """`order_elsewhere` is the order of day and month in the recording's other files, if they have shown it."""
-
-    def __init__(self, sheet: Sheet, layout: Layout, order_elsewhere: str | None) -> None:
-        self._order_elsewhere = order_elsewhere
+    def __init__(self, sheet: Sheet, layout: Layout, date_orders: DateOrders) -> None:
+        self._date_orders = date_orders
         self._sheet = sheet
         self._layout = layout
         self._rows_by_node: Counter[str] = Counter()
+        self._zones = None if layout.zone is None else ZoneColumn(sheet, layout.zone)
+        self.notes: list[str] = []
         options = sheet.options
         title = " ".join(sheet.header[column] for column in layout.time)
-        zone, unit = _ZONE_IN_TITLE.search(title), _UNIT_IN_TITLE.search(title)
+        unit = _UNIT_IN_TITLE.search(title)
         self.parser = TimeParser(
-            options.timezone or (zone[0].replace(" ", "") if zone else None),
-            options.date_order,
-            options.time_format or (unit[1] if unit else None),
+            options.timezone, options.date_order, options.time_format or (unit[1] if unit else None)
         )
+        self._file_zone = self.parser.zone = self.parser.zone or zone_in_title(sheet, title)
         if layout.time and not self.parser.time_format:
             self._refuse_day_numbers()
+            if self.parser.settle_digits(self._texts(sheet.sample)):
+                self.notes.append("took the times' digits as year, month, day and hour (--time-format changes that)")
 
     def times(self, block: Block) -> NDArray[np.float64]:
         """NaN for a row that is skipped."""
         if period := self._sheet.options.period:
             return np.array([PERIOD_START + period * count for count in self._count_rows(block)])
         texts = self._texts(block)
-        known = dict.fromkeys(texts, math.nan)
-        if seconds := self.parser.parse_iso(known):
-            known = dict(zip(known, seconds, strict=True))
-        else:
-            self._parse_each(block, texts, known)
-        return np.fromiter(map(known.__getitem__, texts), float, len(texts))
+        if self._zones is None:
+            return self._parse(block, range(len(texts)), texts)
+        rows_by_zone = defaultdict(list)
+        for row, cell in enumerate(block.columns[self._zones.position]):
+            rows_by_zone[cell].append(row)
+        times = np.empty(len(texts))
+        for cell, rows in rows_by_zone.items():
+            times[rows] = self._parse_in_zone(block, rows, [texts[row] for row in rows], self._zones, cell)
+        return times
 
     def unfold(self, times: NDArray[np.float64], series: NDArray[np.int32]) -> None:
         """Move readings from the second passing of an hour that daylight saving repeats to their true times."""
@@ -69,17 +76,40 @@ class Clock:
             for index in _second_passing(indexes, times[indexes].tolist()):
                 times[index] = second_passing[times[index]]
 
-    def _parse_each(self, block: Block, texts: Sequence[str], known: dict[str, float]) -> None:
+    def _parse_in_zone(
+        self, block: Block, rows: list[int], texts: list[str], zones: ZoneColumn, cell: str
+    ) -> NDArray[np.float64]:
+        try:
+            self.parser.zone = zones.read(cell, self._file_zone)
+        except NeedsOptionError as error:
+            # Totals, and times that have their own offset, need no zone.
+            self.parser.zone = None
+            times = self._parse(block, rows, texts)
+            if self.parser.assumed_utc:
+                raise error.at(self._sheet.where(block.lines[rows[0]])) from None
+            return times
+        return self._parse(block, rows, texts)
+
+    def _parse(self, block: Block, rows: Sequence[int], texts: Sequence[str]) -> NDArray[np.float64]:
+        """`texts` are the times in these rows of the block."""
+        known = dict.fromkeys(texts, math.nan)
+        if seconds := self.parser.parse_iso(known):
+            known = dict(zip(known, seconds, strict=True))
+        else:
+            self._parse_each(block, rows, texts, known)
+        return np.fromiter(map(known.__getitem__, texts), float, len(texts))
+
+    def _parse_each(self, block: Block, rows: Sequence[int], texts: Sequence[str], known: dict[str, float]) -> None:
+        is_open = not self.parser.date_order and "%" not in (self.parser.time_format or "")
+        if is_open and (stamp := next(filter(OPEN_DATE.match, known), None)):
+            self._settle_date_order(stamp, block.lines[rows[texts.index(stamp)]])
         causes = {}
         for text in known:
             try:
                 known[text] = self.parser.parse(text)
-            except AmbiguousDateError as error:
-                self._settle_date_order(error, block.lines[texts.index(text)])
-                known[text] = self.parser.parse(text)
             except UserError as error:
                 causes[text] = str(error)
-        for row, text in enumerate(texts if causes else ()):
+        for row, text in zip(rows, texts, strict=True) if causes else ():
             if text in causes:
                 self._skip(block, row, text, causes[text])
 
@@ -97,13 +127,25 @@ class Clock:
             self._rows_by_node[key] += 1
         return counts
 
-    def _settle_date_order(self, error: AmbiguousDateError, line: int) -> None:
-        blocks = Sheet(self._sheet.source, self._sheet.options).blocks()
-        dates = chain.from_iterable(dict.fromkeys(self._texts(block)) for block in blocks)
-        if not self.parser.settle_date_order(dates):
-            self.parser.date_order = self._order_elsewhere
-        if not self.parser.date_order:
-            raise AmbiguousDateError(f"{self._sheet.where(line)}: {error}") from None
+    def _settle_date_order(self, stamp: str, line: int) -> None:
+        try:
+            order, had_choice = self._date_orders.choose(self._sheet.source, self._gather_dates, stamp)
+        except AmbiguousDateError as error:
+            raise AmbiguousDateError(stamp, error.orders, self._sheet.where(line)) from None
+        self.parser.date_order = order
+        if had_choice:
+            self.notes.append(f"took the dates as {order} (--date-order changes that)")
+
+    def _gather_dates(self) -> DateEvidence:
+        evidence = DateEvidence()
+        keys = [column for column in (self._layout.node, self._layout.channel) if column is not None]
+        with self._sheet.look_ahead() as blocks:
+            for block in blocks:
+                series = map("\0".join, zip(*(block.columns[c] for c in keys), strict=True)) if keys else None
+                evidence.add(self._texts(block), series)
+                if evidence.is_enough:
+                    break
+        return evidence
 
     def _skip(self, block: Block, row: int, text: str, cause: str) -> None:
         """Rows such as `Total` hold no readings. Any other row with no time is bad."""

@@ -6,20 +6,25 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from motejury_node.errors import UserError
 from motejury_node.tables.names import plain
 from motejury_node.tables.options import ReadOptions
+from motejury_node.tables.readings import radio
 from motejury_node.tables.readings.clock import Clock
+from motejury_node.tables.readings.date_orders import DateOrders
 from motejury_node.tables.readings.layout import Layout, find_layout
+from motejury_node.tables.readings.misreadings import check_hours, check_node_column
 from motejury_node.tables.readings.positions import Positions
 from motejury_node.tables.readings.recording import Readings
+from motejury_node.tables.readings.series_names import LoggerNames
 from motejury_node.tables.readings.values import ValueReader
 from motejury_node.tables.sheet import Sheet
 from motejury_node.tables.sources import PathLike, Source, list_files, some
 from motejury_node.tables.times import AmbiguousDateError
 
-# Values looked at to see whether the node column was rightly chosen.
+# Values looked at to see whether a column was misread.
 _CHECKED_VALUES = 200_000
 _YEAR = 365 * 86400
 
@@ -34,7 +39,7 @@ def read_readings(
     """Read files, folders or `-` as one recording.
 
     `nodes` are the names in the nodes file, which show whether a column stands for a sensor. `progress` is told
-    the bytes read so far, and their total. `with_places` also reads latitudes and longitudes.
+    the bytes read so far, and their total. `with_places` also reads the nodes' positions.
     """
     paths, notes = list_files([sources] if isinstance(sources, str | os.PathLike) else sources)
     files = [Source(path) for path in paths]
@@ -62,41 +67,48 @@ class _Loader:
     ) -> None:
         self._with_places = with_places
         self._options = options
-        self._nodes = nodes
+        self._loggers = LoggerNames(nodes)
         self._progress = progress
         self._size = size
         self._bytes_done = 0
-        self._date_order: str | None = None
+        self._date_orders = DateOrders()
         # These grow in place, where joining numpy arrays would need the memory twice.
         self._times, self._series, self._values = array("d"), array("i"), array("d")
         self._series_numbers: dict[tuple[str, str], int] = {}
-        self._positions: Positions | None = None
+        self._positions = Positions()
+        self._device_ids: dict[str, str] = {}
         self._names_seen: dict[str, None] = {}
         self._files_by_note: dict[str, list[str]] = defaultdict(list)
 
     def load(self, source: Source) -> None:
         sheet = Sheet(source, self._options)
-        layout = find_layout(sheet, self._nodes, self._with_places)
-        clock = Clock(sheet, layout, self._date_order)
+        layout = find_layout(sheet, self._loggers, self._with_places)
+        clock = Clock(sheet, layout, self._date_orders)
         reader = ValueReader(sheet, layout, self._series_numbers)
         start = len(self._times)
         try:
             self._read_blocks(sheet, layout, clock, reader)
         except AmbiguousDateError:
             del self._times[start:], self._series[start:], self._values[start:]
+            sheet.close()
             raise
         self._bytes_done += source.size
-        self._date_order = self._date_order or clock.parser.date_order
+        self._device_ids |= reader.device_ids
         self._names_seen.update(dict.fromkeys([*sheet.header, *sorted(reader.channels_seen)]))
 
         clock.unfold(np.frombuffer(self._times)[start:], np.frombuffer(self._series, np.int32)[start:])
         counts = np.bincount(np.frombuffer(self._series, np.int32)[start:], minlength=len(self._series_numbers))
         text_series, notes = reader.finish(counts)
         if counts[text_series].any():
-            self._drop(start, text_series)
-        self._check_node_column(sheet, layout, start)
+            self._drop(start, np.isin(np.frombuffer(self._series, np.int32)[start:], text_series))
+        if layout.is_radio_log and (is_repeat := radio.find_repeats(*self._copy(slice(start, None)))).any():
+            self._drop(start, is_repeat)
+            notes.append(f"counted once: values that the radio repeated within {radio.REPEAT_SECONDS:g} seconds")
+        times, series, values = self._copy(slice(start, start + _CHECKED_VALUES))
+        check_hours(sheet, clock.parser.zone, times, series)
+        check_node_column(sheet, layout, times, series, values)
 
-        notes = [*sheet.notes, *layout.notes, *notes]
+        notes = [*sheet.notes, *layout.notes, *clock.notes, *notes]
         if layout.left_out:
             notes.append(f"not read as measurements: {some(layout.left_out, 30)}")
         is_elapsed = len(self._times) > start and all(0 <= self._times[end] < _YEAR for end in (start, -1))
@@ -121,17 +133,17 @@ class _Loader:
             if alike := [name for name in dict.fromkeys(names) if spellings[name.casefold()] > 1]:
                 notes.append(f"kept apart, though they differ only in letter case: {some(alike)}")
         times, values = np.frombuffer(self._times), np.frombuffer(self._values)
-        series_names = list(self._series_numbers)
-        places, remarks = self._positions.finish(series_names) if self._positions else ({}, [])
+        short = radio.short_names(self._device_ids, {node for node, _ in self._series_numbers}, self._loggers.known)
+        series_names = [(short.get(node, node), channel) for node, channel in self._series_numbers]
+        places, remarks = self._positions.finish(series_names)
         return Readings(times, np.frombuffer(self._series, np.int32), values, series_names, notes + remarks, places)
 
     def _read_blocks(self, sheet: Sheet, layout: Layout, clock: Clock, reader: ValueReader) -> None:
         for block in sheet.blocks():
             times = clock.times(block)
             series, values = reader.read(block, ~np.isnan(times))
-            if layout.lat_lon:
-                self._positions = self._positions or Positions()
-                self._positions.add(sheet, block, layout.lat_lon, series.max(axis=1))
+            if layout.place:
+                self._positions.add(sheet, block, layout.place, series.max(axis=1))
             is_value = ~np.isnan(values)
             self._times.frombytes(np.repeat(times, is_value.sum(axis=1)).tobytes())
             self._series.frombytes(series[is_value].tobytes())
@@ -139,34 +151,11 @@ class _Loader:
             if self._progress:
                 self._progress(self._bytes_done + sheet.source.bytes_read, self._size)
 
-    def _drop(self, start: int, series: list[int]) -> None:
-        kept = ~np.isin(np.frombuffer(self._series, np.int32)[start:], series)
-        for column in (self._times, self._series, self._values):
-            rest = np.frombuffer(column, column.typecode)[start:][kept]
-            del column[start:]
-            column.frombytes(rest.data.cast("B"))
+    def _copy(self, part: slice) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.float64]]:
+        return np.array(self._times[part]), np.array(self._series[part], np.int32), np.array(self._values[part])
 
-    def _check_node_column(self, sheet: Sheet, layout: Layout, start: int) -> None:
-        """A wrong choice would mix sensors into one series, or make a sensor of every row."""
-        if self._options.node_column or self._options.each_column or len(self._times) - start < 4:
-            return
-        part = slice(start, start + _CHECKED_VALUES)
-        times, series, values = (np.array(column[part]) for column in (self._times, self._series, self._values))
-        order = np.lexsort((times, series))
-        is_same_series = np.diff(series[order]) == 0
-        is_clash = is_same_series & (np.diff(times[order]) == 0) & (np.diff(values[order]) != 0)
-        if layout.node is None and is_clash.mean() > 0.2:
-            raise UserError(
-                f"{sheet.name} has several rows for each time, but no node column among {some(sheet.header)}; "
-                "name it with --node-column or, if the rows are all from one node, give --each-column channel"
-            )
-        if is_clash.mean() > 0.2 and not self._options.time_column:
-            raise UserError(
-                f"{sheet.name} has several different values for one node and time, so a column among "
-                f"{some(sheet.header)} may be misread; give --node-column or --time-column, even if only to confirm it"
-            )
-        if layout.node is not None and plain(name := sheet.header[layout.node]) == "id" and not is_same_series.any():
-            raise UserError(
-                f"{sheet.name}: the column {name!r} differs in every row, so it does not seem to name the node; "
-                f"give --node-column, or --ignore {name}"
-            )
+    def _drop(self, start: int, is_dropped: NDArray[np.bool_]) -> None:
+        for column in (self._times, self._series, self._values):
+            rest = np.frombuffer(column, column.typecode)[start:][~is_dropped]
+            del column[start:]
+            column.frombytes(rest.tobytes())

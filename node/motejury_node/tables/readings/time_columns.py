@@ -7,21 +7,30 @@ from motejury_node.errors import UserError
 from motejury_node.tables.names import find_column, names_a_time, plain
 from motejury_node.tables.sheet import Sheet
 from motejury_node.tables.sources import some
-from motejury_node.tables.times import looks_like_time
+from motejury_node.tables.times import is_digit_stamp, looks_like_time
 
 _TIME_OF_DAY = re.compile(r"\d\d?([:.]\d\d){1,2}([.,]\d+)?\s*([ap]\.?m\.?)?\s*(z|[-+][\d:]+)?", re.IGNORECASE)
 _DATE_PARTS = (("year", "yyyy", "yy", "yr"), ("month", "MM", "mo"), ("day", "dd", "dy"))
 _CLOCK_PARTS = (("hour", "hh", "hr"), ("minute", "mm", "mn"), ("second", "ss"))
 _CLOCK_TEMPLATES = ("", " {:0>2}:00", " {:0>2}:{:0>2}", " {:0>2}:{:0>2}:{:0>2}")
+_TIME_IN_NAME = re.compile("time|date|datum|zeit|stamp|yymmdd", re.IGNORECASE)
 _COLUMNS_SEARCHED = 64
 
 
 def find_time_columns(sheet: Sheet, named: tuple[int, ...]) -> tuple[tuple[int, ...], str]:
     """The columns, and the template that joins their cells. `named` are those whose names suggest a time."""
+    columns, template = _find_stamp(sheet, named)
+    after = max(columns, default=len(sheet.header)) + 1
+    if after < len(sheet.header) and _mostly(sheet, after, lambda cell: cell.upper() in ("AM", "PM")):
+        return (*columns, after), template + " {}"
+    return columns, template
+
+
+def _find_stamp(sheet: Sheet, named: tuple[int, ...]) -> tuple[tuple[int, ...], str]:
     if sheet.options.period:
         return (), ""
     if sheet.options.time_column:
-        return tuple(map(sheet.column, sheet.options.time_column)), "{} {}"
+        return tuple(map(sheet.column, sheet.options.time_column)), " ".join("{}" for _ in sheet.options.time_column)
     columns = range(min(len(sheet.header), _COLUMNS_SEARCHED))
     clocks = [c for c in columns if _mostly(sheet, c, _TIME_OF_DAY.fullmatch) and ":" in sheet.first_cells(c)[0]]
     date_parts = _find_parts(sheet, _DATE_PARTS, [])
@@ -36,6 +45,8 @@ def find_time_columns(sheet: Sheet, named: tuple[int, ...]) -> tuple[tuple[int, 
         named = named[1:]
 
     stamps = [c for c in named if c not in clocks] or [c for c in columns if holds_times(sheet, c)]
+    if not stamps and len(date_parts) < 3:
+        stamps = [c for c in columns if holds_digit_stamps(sheet, c)]
     if stamps and not _holds_bare_dates(sheet, stamps[0]):
         return (stamps[0],), "{}"
     if stamps or len(date_parts) == 3:
@@ -55,6 +66,10 @@ def find_time_columns(sheet: Sheet, named: tuple[int, ...]) -> tuple[tuple[int, 
 
 def holds_times(sheet: Sheet, column: int) -> bool:
     return _mostly(sheet, column, looks_like_time)
+
+
+def holds_digit_stamps(sheet: Sheet, column: int) -> bool:
+    return bool(_TIME_IN_NAME.search(sheet.header[column])) and _mostly(sheet, column, is_digit_stamp)
 
 
 def _holds_bare_dates(sheet: Sheet, column: int) -> bool:

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from motejury_node.errors import UserError
 from motejury_node.tables.names import plain, split_title
-from motejury_node.tables.numbers import TEXT
+from motejury_node.tables.numbers import TEXT, looks_like_number
 from motejury_node.tables.problems import NeedsOptionError
 from motejury_node.tables.readings.layout import Layout
+from motejury_node.tables.readings.recording import MAX_SERIES
 from motejury_node.tables.sheet import Block, Sheet
 from motejury_node.tables.sources import some
 from motejury_node.tables.writing import from_spreadsheet_text
 
 MAX_NAME_BYTES = 200
-MAX_SERIES = 100_000
 NO_SERIES = -1
 
 _DIGIT = re.compile(r"\d")
@@ -63,7 +63,10 @@ class ValueReader:
         self._names: list[tuple[str, str]] = []
         self._words: dict[str, _Words] = defaultdict(_Words)
         self._series_by_title: dict[str, set[int]] = defaultdict(set)
+        # The lines of rows with no node, by the columns in which they have numbers.
+        self._nameless: dict[tuple[str, ...], list[int]] = defaultdict(list)
         self.channels_seen: set[str] = set()
+        self.device_ids: dict[str, str] = {}
 
     def read(self, block: Block, is_timed: NDArray[np.bool_]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         """The series and the value of each cell, indexed [row, value column]. The value is NaN if there is none."""
@@ -86,6 +89,7 @@ class ValueReader:
 
     def finish(self, counts: NDArray[np.intp]) -> tuple[list[int], list[str]]:
         """Given each series' count of numbers: the series that turned out to be text, and notes."""
+        self._account_for_nameless(counts)
         text_series: list[int] = []
         skipped: Counter[str] = Counter()
         for title, series in self._series_by_title.items():
@@ -104,9 +108,29 @@ class ValueReader:
         notes = [f"took as missing: {what} ({count:,} of them)" for what, count in skipped.items()]
         return text_series, notes
 
+    def _account_for_nameless(self, counts: NDArray[np.intp]) -> None:
+        """A row that shares no column with the nodes' rows, such as a receiver's statistics, is no lost reading."""
+        measured = {title for title, series in self._series_by_title.items() if counts[list(series)].any()}
+        for titles, lines in self._nameless.items():
+            is_reading = not measured or measured.intersection(titles) or (titles and self._layout.channel is not None)
+            for line in lines:
+                if is_reading:
+                    self._sheet.reject(line, "the node is missing")
+                else:
+                    self._sheet.note("skipped a row with no node and no reading", line)
+
+    def _nodes(self, block: Block, column: int) -> Sequence[str]:
+        if not self._layout.device:
+            return block.columns[column]
+        rows = list(zip(*(block.columns[c] for c in self._layout.device), strict=True))
+        names = {row: "/".join(filter(None, map(str.strip, row))) for row in set(rows)}
+        if self._sheet.header[column] == "id":
+            self.device_ids.update({name: row[-1].strip() for row, name in names.items()})
+        return list(map(names.__getitem__, rows))
+
     def _row_keys(self, block: Block, is_timed: NDArray[np.bool_]) -> NDArray[np.intp]:
         blank = ("",) * len(block.lines)
-        nodes = blank if self._layout.node is None else block.columns[self._layout.node]
+        nodes = blank if self._layout.node is None else self._nodes(block, self._layout.node)
         channels = blank if self._layout.channel is None else block.columns[self._layout.channel]
         keys: Sequence[str | tuple[str, str]] = nodes if channels is blank else list(zip(nodes, channels, strict=True))
         try:
@@ -116,8 +140,14 @@ class ValueReader:
         for row, key in enumerate(keys):
             if key not in self._keys and is_timed[row]:
                 node, channel = (from_spreadsheet_text(cells[row].strip()) for cells in (nodes, channels))
-                if (nodes is not blank and not node) or (channels is not blank and not channel):
-                    self._sheet.reject(block.lines[row], f"the {'channel' if node else 'node'} is missing")
+                if nodes is not blank and not node:
+                    filled = (
+                        c.position for c in self._layout.values if looks_like_number(block.columns[c.position][row])
+                    )
+                    self._nameless[tuple(self._sheet.header[position] for position in filled)].append(block.lines[row])
+                    is_timed[row] = False
+                elif channels is not blank and not channel:
+                    self._sheet.reject(block.lines[row], "the channel is missing")
                     is_timed[row] = False
                 else:
                     self._add_key(key, node, channel, block.lines[row])
