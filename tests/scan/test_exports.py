@@ -39,6 +39,23 @@ def test_positions_beside_the_readings_do_what_a_nodes_file_does():
     assert pages[0] == pages[1] != pages[2]
 
 
+def test_x_and_y_beside_the_readings_are_not_judged():
+    rows = [f"{iso_time(1.7e9 + 60 * step)},n{n},{5 * n},0,{step % 7}" for step in range(20) for n in range(3)]
+    summary = summarise(scan(save("in.csv", "time,node,x,y,temp", *rows), on_verdicts=(verdicts := []).extend))
+    assert {verdict.channel for verdict in verdicts} == {"temp"}
+    assert "positions from the readings" in summary
+
+
+def test_a_radio_that_repeats_itself_is_not_silent_between_messages():
+    rows = [
+        f"{iso_time(1.7e9 + 60 * step + copy / 8)},Acme,{device},1,CRC,{9 + step % 5 / 10}"
+        for step in range(30)
+        for device in (4, 5)
+        for copy in range(6)
+    ]
+    assert "silent" not in summarise(scan(save("in.csv", "time,model,id,channel,mic,temperature_C", *rows)))
+
+
 def test_only_a_node_that_stays_put_gets_a_position():
     fixes = ["a,0,0", "a,52.5,13.25", "a,,", "a,52.5002,13.25", "bus,52,13", "bus,52.1,13", "c,999,13", "d,lost,13"]
     save("in.csv", "time,node,lat,lon,temp", *(f"{NOON}:0{n},{fix},7" for n, fix in enumerate(fixes)))

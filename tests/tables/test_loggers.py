@@ -89,6 +89,15 @@ def test_stations_of_one_name_are_not_mixed(tmp_path):
     assert read_readings(tmp_path / "a.dat", nodes=["a"]).nodes == ["a"]
 
 
+def test_an_export_with_no_rows_does_not_stop_the_others(tmp_path):
+    content = EXPORTS["dwd"][0]
+    (tmp_path / "a.txt").write_text(content)
+    (tmp_path / "b.txt").write_text(content.partition("\n")[0])
+    readings = read_readings(tmp_path)
+    assert len(readings) == 6
+    assert readings.notes[-1].endswith("b.txt: no rows under the header")
+
+
 def test_a_second_site_with_other_columns_is_not_read_under_the_first(read):
     with pytest.raises(UserError, match="line 10: a second table"):
         read(USGS + USGS.replace("_00010", "_00060"))

@@ -43,6 +43,8 @@ def seconds(times):
         ("%m/%d/%y %H:%M", "2024-05-10", 1, 400),
         ("%Y%m%d%H", "2023-12-31 20:00", 1, 300),
         ("%Y%m%d%H", "1998-12-31 20:00", 1, 9),
+        ("%Y%m%d%H.0", "2023-12-31 20:00", 1, 9),
+        ("%Y%m%d.0", "2023-12-31", 24, 9),
         ("%Y%m%d%H:%M", "2023-12-31 20:18", 1, 9),
         ("%y%m%d%H%M", "2023-12-31 20:00", 0.25, 30),
         ("%y%m%d%H%M%S", "2023-12-31 20:00", 0.25, 30),
@@ -100,6 +102,11 @@ def test_dates_in_doubt_are_asked_about(read, times, pattern, order):
     assert read(table(times, pattern), date_order=order).times.tolist() == seconds(times)
 
 
+def test_monthly_rows_in_order_keep_the_usual_reading(read):
+    times = [datetime(2016 + month // 12, month % 12 + 1, 7, tzinfo=UTC) for month in range(30)]
+    assert read(table(times, "%d.%m.%y")).times.tolist() == seconds(times)
+
+
 def test_a_damaged_date_does_not_turn_the_others(read):
     content = table(moments("2023-02-20", 12, 18), "%d.%m.%y %H:%M") + "30.02.23 00:00,a,1\n"
     with pytest.raises(UserError, match=r"line 20: cannot read '30\.02\.23"):
@@ -131,7 +138,7 @@ def test_a_twelve_hour_clock_needs_its_am_and_pm(read):
     ("name", "zone", "hour"),
     [
         ("tz_cd", "AKDT", 20),
-        ("tz_cd", "CST", 18),
+        ("Tz Cd", "CST", 18),
         ("Time Zone", "Europe/Paris", 10),
         ("TZ", "+05:00", 7),
         ("zone", "CEST", 10),

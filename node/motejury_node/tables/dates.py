@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
-from itertools import repeat
+from itertools import product, repeat
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = DATE_ORDERS = ("day-first", "month-first", "year-first")
 
@@ -39,7 +39,10 @@ class DateEvidence:
     def add(self, stamps: Sequence[str], nodes: Iterable[str] | None = None) -> None:
         """Rows in the file's order. Only one node's rows are expected to follow on."""
         dates = {stamp: self._date_of(stamp) for stamp in dict.fromkeys(stamps)}
-        for node, day in zip(nodes or repeat(""), map(dates.__getitem__, stamps), strict=False):
+        rows: Iterable[tuple[str, str]] = zip(nodes or repeat(""), map(dates.__getitem__, stamps), strict=False)
+        if len(days := set(dates.values())) == 1:
+            rows = product(set(nodes or [""]), days)
+        for node, day in rows:
             if day and self._latest.setdefault(node, day) != day:
                 self._steps.add((self._latest[node], day))
                 self._latest[node] = day
@@ -56,7 +59,10 @@ class DateEvidence:
         possible, fitting = self.possible(), self.fitting()
         if len(possible) == 1:
             return True
-        return not {DAY_FIRST, MONTH_FIRST} <= set(possible) and len(fitting) == 1 and self._is_daily(fitting[0])
+        if {DAY_FIRST, MONTH_FIRST} <= set(possible):
+            is_customary = self.mark == "." and fitting == [DAY_FIRST, MONTH_FIRST]
+            return is_customary and self._has_times_of_day and self._is_daily(DAY_FIRST)
+        return len(fitting) == 1 and self._is_daily(fitting[0])
 
     def possible(self) -> list[str]:
         """The orders in which the dates exist."""
@@ -72,11 +78,16 @@ class DateEvidence:
         """The possible orders that nothing speaks against."""
         possible = self.possible()
         orders = self._keeping_order(possible)
-        if any(self._is_tighter(other, order) for other in possible if other not in orders for order in orders):
+        usual = (DAY_FIRST,) if self.mark == "." else (DAY_FIRST, MONTH_FIRST)
+        scrambling = [order for order in usual if order in possible and order not in orders]
+        if any(self._is_tighter(other, order) for other in scrambling for order in orders):
             # As when a spreadsheet has sorted the dates as text: the order of the rows misleads, or may.
             return possible
         daily = [order for order in orders if self._is_daily(order)]
-        if daily == [YEAR_FIRST] and (self._has_times_of_day or len(self._first_stamps) > 12):
+        # Bare dates a month or a year apart look daily in a wrong order, but not for long.
+        if not self._has_times_of_day:
+            daily = [order for order in daily if len(self._days[order]) > 12 and not self._turns(order)]
+        if daily == [YEAR_FIRST]:
             return daily
         return [order for order in orders if order != YEAR_FIRST] if daily and YEAR_FIRST not in daily else orders
 
@@ -112,13 +123,15 @@ class DateEvidence:
         return day
 
     def _keeping_order(self, orders: list[str]) -> list[str]:
-        turns = {}
-        for order in orders:
-            days = self._days[order]
-            forward = [days[after] > days[before] for before, after in self._steps if before in days and after in days]
-            turns[order] = min(forward.count(True), forward.count(False))
+        turns = {order: self._turns(order) for order in orders}
         # A clock that was set back, or downloads that overlap, turn the right reading a few times too.
         return [order for order in orders if turns[order] <= 3 * min(turns.values())]
+
+    def _turns(self, order: str) -> int:
+        """How often the rows go against their direction, which may be newest first."""
+        days = self._days[order]
+        forward = [days[after] > days[before] for before, after in self._steps if before in days and after in days]
+        return min(forward.count(True), forward.count(False))
 
     def _is_daily(self, order: str) -> bool:
         days = set(self._days[order].values())

@@ -100,9 +100,9 @@ def list_files(paths: Iterable[PathLike]) -> tuple[list[PathLike], list[str]]:
     return files, notes
 
 
-def some(names: Iterable[object], most: int = 12) -> str:
+def some(names: Iterable[object], most: int = 12, width: int | None = 60) -> str:
     """A list for a message, cut short if it is long."""
-    texts = [str(name)[:60] for name in names]
+    texts = [str(name)[:width] for name in names]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 

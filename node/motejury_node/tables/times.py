@@ -26,6 +26,7 @@ _SPELLED = re.compile(
     \s*(?P<zone>(?:z|utc|gmt)?(?:[-+]\d\d?(?::?\d\d)?)?)\s*(?P<zone_name>[a-z]{3,5})?""",
     re.VERBOSE,
 )
+_WHOLE_FLOAT = re.compile(r"\d{8,14}[.,]0+|\d\.\d{6,13}[eE]\+?(0?9|1[0-3])")
 _MONTH_DAY_HOUR = r"(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])"
 # As Unix times these would lie after 2030 or before 1980, but one alone could still be that.
 _DIGIT_STAMPS = (
@@ -59,7 +60,7 @@ def looks_like_time(text: str) -> bool:
 
 def is_digit_stamp(text: str) -> bool:
     """As 20240603 or 2024060310."""
-    return any(pattern.fullmatch(text) for pattern in (_COMPACT, *_DIGIT_STAMPS))
+    return any(pattern.fullmatch(_digits(text)) for pattern in (_COMPACT, *_DIGIT_STAMPS))
 
 
 class TimeParser:
@@ -80,6 +81,9 @@ class TimeParser:
         self.date_order = date_order
         self.time_format = time_format
         self.assumed_utc = False
+        # Neighbouring rows share their date.
+        self._last_written: tuple[str | None, ...] = ()
+        self._last_date = (0, 0, 0)
         self._digit_stamp: re.Pattern[str] | None = None
         # For local times in the hour that daylight saving repeats: from the first passing to the second.
         self.second_passing: dict[float, float] = {}
@@ -128,14 +132,14 @@ class TimeParser:
         """From a column's first cells: whether the likes of 2024060310 are dates and hours, and not Unix times."""
         numbers = {text.strip() for text in texts if text.strip()[:1].isdigit()}
         for pattern in () if self.time_format else _DIGIT_STAMPS:
-            if 2 * sum(bool(pattern.fullmatch(number)) for number in numbers) > len(numbers):
+            if 2 * sum(bool(pattern.fullmatch(_digits(number))) for number in numbers) > len(numbers):
                 self._digit_stamp = pattern
         return self._digit_stamp is not None
 
     def _parse(self, text: str) -> float:
         if self.time_format and "%" in self.time_format:
             return self._seconds(datetime.strptime(text, self.time_format))
-        if self._digit_stamp and (parts := self._digit_stamp.fullmatch(text)):
+        if self._digit_stamp and (parts := self._digit_stamp.fullmatch(_digits(text))):
             month, day, hour, minute, second = (*map(int, parts.groups("0")[1:]), 0)[:5]
             midnight = datetime(full_year(parts[1]), month, day)
             return self._seconds(midnight + timedelta(hours=hour, minutes=minute, seconds=second))
@@ -151,8 +155,8 @@ class TimeParser:
     def _from_number(self, text: str) -> float:
         if self.time_format == "excel":
             return self._seconds(_EXCEL_EPOCH + timedelta(milliseconds=round(float(text) * 86_400_000)))
-        if not self.time_format and _COMPACT.fullmatch(text):
-            return self._seconds(datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}"))
+        if not self.time_format and text.startswith(("19", "2")) and _COMPACT.fullmatch(digits := _digits(text)):
+            return self._seconds(datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '00'}"))
         if self._digit_stamp:
             raise ValueError(text)
         if _ROUNDED.fullmatch(text):
@@ -166,7 +170,11 @@ class TimeParser:
         parts = _SPELLED.fullmatch(text.lower())
         if not parts:
             raise ValueError(text)
-        year, month, day = self._date(parts["a"], parts["b"], parts["c"], parts["mark"], text)
+        written = (*parts.group("a", "b", "c", "mark"), self.date_order)
+        if written != self._last_written:
+            self._last_date = self._date(parts["a"], parts["b"], parts["c"], parts["mark"], text)
+            self._last_written = written
+        year, month, day = self._last_date
         hour, minute = int(parts["hour"] or 0), int(parts["minute"] or 0)
         second = float((parts["second"] or "0").replace(",", "."))
         if (hour, minute, second) > (24, 0, 0) or minute > 59 or second >= 61 or (parts["half"] and hour > 12):
@@ -176,7 +184,7 @@ class TimeParser:
         zone = find_zone(parts["zone"]) if parts["zone"] else None
         if parts["zone_name"] and not zone and not self.zone and not (zone := abbreviated_zone(parts["zone_name"])):
             raise UserError(f"the zone in {text!r} has several meanings; name it, as in --timezone Europe/Paris")
-        return datetime(year, month, day, tzinfo=zone) + timedelta(hours=hour, minutes=minute, seconds=second)
+        return datetime(year, month, day, tzinfo=zone) + timedelta(0, 3600 * hour + 60 * minute + second)
 
     def _date(self, a: str, b: str, c: str, mark: str, text: str) -> tuple[int, int, int]:
         if a.isdecimal() and len(a) == 4:
@@ -206,6 +214,12 @@ class TimeParser:
         if second > first:
             self.second_passing[first] = second
         return first
+
+
+def _digits(text: str) -> str:
+    """A program that took 2024060310 for a number may have saved it as 2024060310.0."""
+    number = float(text.replace(",", ".")) if _WHOLE_FLOAT.fullmatch(text) else 0.5
+    return f"{number:.0f}" if number.is_integer() else text
 
 
 def _month(text: str) -> int:

@@ -82,6 +82,13 @@ class _Loader:
 
     def load(self, source: Source) -> None:
         sheet = Sheet(source, self._options)
+        with sheet.look_ahead() as blocks:
+            is_empty = not any(block.lines for block in blocks)
+        if is_empty:
+            self._names_seen.update(dict.fromkeys(sheet.header))
+            for note in (*sheet.notes, "no rows under the header"):
+                self._files_by_note[note].append(source.name)
+            return
         layout = find_layout(sheet, self._loggers, self._with_places)
         clock = Clock(sheet, layout, self._date_orders)
         reader = ValueReader(sheet, layout, self._series_numbers)
@@ -123,11 +130,13 @@ class _Loader:
         seen = set(map(plain, self._names_seen))
         for name in (*self._options.channels, *self._options.ignore):
             if plain(name) not in seen:
-                raise UserError(f"{some(files, 3)} has no column or channel {name!r}; it has {some(self._names_seen)}")
+                raise UserError(
+                    f"{some(files, 3, None)} has no column or channel {name!r}; it has {some(self._names_seen)}"
+                )
         for note, where in self._files_by_note.items():
-            notes.append(note if len(where) == len(files) else f"{some(where, 3)}: {note}")
+            notes.append(note if len(where) == len(files) else f"{some(where, 3, None)}: {note}")
         if not self._times:
-            raise UserError("; ".join([f"{some(files, 3)} holds no readings", *notes]))
+            raise UserError("; ".join([f"{some(files, 3, None)} holds no readings", *notes]))
         for names in zip(*self._series_numbers, strict=True):
             spellings = Counter(name.casefold() for name in set(names))
             if alike := [name for name in dict.fromkeys(names) if spellings[name.casefold()] > 1]:

@@ -13,7 +13,9 @@ _OFFSET = re.compile(r"(UTC|GMT) ?([-+]\d\d?(:?\d\d)?)?\b")
 _PLACE = re.compile(r"(Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)/[\w/+-]+")
 _HOURS = re.compile(r"[-+]?(1[0-4]|0?\d)([.,](0+|25|50?|75))?")
 # Tz is a torque.
-_ZONE_NAME = re.compile(r"(?<![A-Za-z])(tz|TZ)(?![A-Za-z])|(?i:time.?zone|zeitzone|(utc|gmt).?offset)")
+_ZONE_NAME = re.compile(
+    r"(?<![A-Za-z])(tz|TZ|Tz(?=.[A-Za-z]{2}))(?![A-Za-z])|(?i:time.?zone|zeitzone|(utc|gmt).?offset)"
+)
 _REMEDY = "name the zone, as in --timezone Europe/Paris"
 
 
@@ -35,7 +37,7 @@ def find_zone_column(sheet: Sheet, free: list[str], title: str) -> int | None:
         return None
     for position, name in enumerate(free):
         is_named_so = _ZONE_NAME.search(name)
-        if not is_named_so and plain(name) not in ("zone", "offset"):
+        if not is_named_so and plain(name) not in ("zone", "offset", "tz"):
             continue
         cells = set(sheet.first_cells(position))
         # A bare number under `timezone` may count quarters of an hour, and a zone may be a part of a site.
@@ -54,7 +56,7 @@ class ZoneColumn:
         self.position = position
         self._name = sheet.header[position]
         # The US Geological Survey's codes are all American.
-        self._seen = {"CDT", "ADT"} if self._name == "tz_cd" else set()
+        self._seen = {"CDT", "ADT"} if plain(self._name) == "tzcd" else set()
         self._seen.update(map(str.strip, sheet.sample.columns[position]))
 
     def read(self, cell: str, otherwise: tzinfo | None) -> tzinfo:
