@@ -85,6 +85,7 @@ class _Loader:
         with sheet.look_ahead() as blocks:
             is_empty = not any(block.lines for block in blocks)
         if is_empty:
+            sheet.close()
             self._names_seen.update(dict.fromkeys(sheet.header))
             for note in (*sheet.notes, "no rows under the header"):
                 self._files_by_note[note].append(source.name)

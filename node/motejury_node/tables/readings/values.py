@@ -1,6 +1,7 @@
 """The values of one file, block by block, with an account of every cell that is not a number."""
 
 import re
+import struct
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
@@ -75,9 +76,12 @@ class ValueReader:
         series[~is_timed] = NO_SERIES
         cells = list(chain.from_iterable(block.columns[column.position] for column in self._layout.values))
         try:
-            values = np.array(self._sheet.numbers.parse_all(cells)).reshape(len(self._layout.values), -1).T
+            numbers = self._sheet.numbers.parse_all(cells)
         except NeedsOptionError as error:
             raise error.at(self._sheet.name) from None
+        # Three times as fast as np.array, which must first find the type of each.
+        packed = bytearray(struct.pack(f"{len(numbers)}d", *numbers))
+        values = np.frombuffer(packed).reshape(len(self._layout.values), -1).T
         values[series == NO_SERIES] = np.nan
         is_text = values == TEXT
         for row, column in np.argwhere(is_text).tolist():
