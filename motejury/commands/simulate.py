@@ -18,7 +18,7 @@ def add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, metavar="N", help="use this seed in place of the scenario's")
     parser.add_argument("--timezone", metavar="ZONE", help="of a recording's times that have no offset (default: UTC)")
-    parser.add_argument("--date-order", metavar="ORDER", help="day-first or month-first, for a recording's dates")
+    parser.add_argument("--date-order", metavar="ORDER", help="day-first, month-first or year-first, for a recording")
 
 
 def overrides_of(arguments: argparse.Namespace) -> dict[str, object]:
