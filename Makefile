@@ -27,21 +27,21 @@ lint: $(VENV)/.test
 test-compiled: .venv-wheel/bin/python
 	.venv-wheel/bin/python $(INSTALL) ".[test]"
 	MOTEJURY_EXPECT_COMPILED=1 .venv-wheel/bin/pytest -n auto --maxprocesses 4 \
-		tests/project tests/detector tests/mote tests/reporting tests/scan tests/simulator tests/wire
+		tests/project tests/detector tests/mote tests/pipeline tests/reporting tests/scan tests/simulator tests/wire
 
 CORE = tests/wire tests/reporting tests/stored tests/detector/test_verdicts.py tests/scan/test_scan.py \
 	tests/agent/test_brokers.py tests/sink/test_mqtt.py tests/sink/test_incidents.py tests/sink/test_lists.py
-CORE_TOOLS = httpx hypothesis openpyxl pytest pytest-timeout pytest-xdist
+CORE_TOOLS = --editable ".[postgres]" httpx hypothesis openpyxl pytest pytest-timeout pytest-xdist
 
 # The core tests on the newest Python with the newest libraries, and then with the lowest versions that are allowed.
 test-newest:
 	[ -x .venv-newest/bin/python ] || micromamba create -q -y -p "$$PWD/.venv-newest" -c conda-forge python pip
-	.venv-newest/bin/python -m pip install --quiet --disable-pip-version-check --editable . $(CORE_TOOLS)
+	.venv-newest/bin/python -m pip install --quiet --disable-pip-version-check $(CORE_TOOLS)
 	.venv-newest/bin/python -m pytest -n auto --maxprocesses 4 $(CORE)
 
 test-lowest: .venv-lowest/bin/python
 	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\([^,"]*\).*/\1==\2/p' pyproject.toml > .venv-lowest/lowest.txt
-	.venv-lowest/bin/python -m pip install --quiet --disable-pip-version-check -c .venv-lowest/lowest.txt --editable . $(CORE_TOOLS)
+	.venv-lowest/bin/python -m pip install --quiet --disable-pip-version-check -c .venv-lowest/lowest.txt $(CORE_TOOLS)
 	.venv-lowest/bin/python -m pytest -n auto --maxprocesses 4 $(CORE)
 
 bench: .venv-wheel/bin/python
