@@ -8,6 +8,7 @@ from setuptools import setup
 
 PER_READING_CODE = [
     "node/motejury_node/detector/**/*.py",
+    "node/motejury_node/pipeline/judging.py",
     "node/motejury_node/reporting/reporter.py",
     "node/motejury_node/reporting/track.py",
     "node/motejury_node/wire/summaries.py",

@@ -1,17 +1,17 @@
 """What a scan found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
-class Episode:
-    """A stretch in which one series was `error`, `event` or `suspect`. `end` is None if it outlasts the recording.
+class ScanEpisode:
+    """A stretch in which one series was `error`, `event` or `suspect`, with short pauses bridged.
 
-    `kind` and `reason` are those of its last report. A passed limit is an event that can overlap an error; its
-    `reason` is that of its first report, or of the last that put the sensor in doubt.
+    `end` is None if it outlasts the recording. `kind` is the present one, or once it is over, the one that lasted
+    longest. A passed limit is an event that can overlap an error.
 
-    A suspect keeps one kind. A `local` one has the reason of its furthest reading, and that reading's distance
-    from the recent level as `size`, in usual swings. A `drift` has the reason of its latest.
+    A `local` suspect has the reason of its furthest reading, and that reading's distance from the recent level as
+    `size`, in usual swings. A suspected `drift` has the reason of its latest.
     """
 
     node: str
@@ -25,6 +25,20 @@ class Episode:
 
 
 @dataclass(frozen=True)
+class ScanIncident:
+    """The episodes that the sink would show as one incident. The most affected `nodes` and `channels` come first."""
+
+    label: str
+    kind: str
+    start: float
+    end: float | None
+    reason: str
+    nodes: list[str]
+    channels: list[str]
+    episodes: list[ScanEpisode]
+
+
+@dataclass(frozen=True)
 class ScanResult:
     """`stats` is what `--stats` writes, and `labels` counts readings by (node, channel) and then by label.
 
@@ -35,5 +49,6 @@ class ScanResult:
     end: float
     stats: dict[str, int]
     labels: dict[tuple[str, str], dict[str, int]]
-    episodes: list[Episode]
+    episodes: list[ScanEpisode]
     notes: list[str]
+    incidents: list[ScanIncident] = field(default_factory=list)

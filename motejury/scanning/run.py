@@ -16,10 +16,12 @@ from motejury.scanning.checks import (
     notes_on_places,
     notes_on_times,
 )
+from motejury.scanning.findings import Findings
 from motejury.scanning.result import ScanResult
 from motejury.scanning.tally import Tally
 from motejury_node.detector import Detector, Place, Settings, Verdict
 from motejury_node.garbage import seldom_collecting_garbage
+from motejury_node.pipeline.judging import Pipeline
 from motejury_node.reporting import VERDICT_HEADER, Reporter, ReportSettings, report_json, verdict_rows
 from motejury_node.tables import ReadOptions, check_outputs, open_output, read_node_table
 from motejury_node.tables.readings import Readings, read_readings
@@ -75,7 +77,7 @@ def scan(
         run = _Run(Detector(places, settings), Reporter(report_settings), out_file, reports_file)
         listeners = [on_verdicts] if on_verdicts else []
         if report:
-            from motejury_simulator.reports.recording import RecordingReport
+            from motejury.scanning.page.recording import RecordingReport
 
             title = ", ".join(Path(path).name for path in paths[:3])
             page = stack.enter_context(RecordingReport(Path(report), title, places or None))
@@ -86,13 +88,14 @@ def scan(
         figures = run.stats()
         if stats_file:
             stats_file.write(json.dumps(figures, indent=2).encode() + b"\n")
+        episodes, incidents = run.findings.finish(places, run.tally)
         if report:
-            page.finish(figures)
+            page.finish(figures, incidents)
 
     if repeats := run.detector.counts.repeats:
         notes.append(f"counted once: values that repeat the same time and value ({repeats:,} of them)")
     start, end = float(recording.times[0]), float(recording.times[-1])
-    return ScanResult(start, end, figures, run.tally.labels(), run.tally.episodes(), notes)
+    return ScanResult(start, end, figures, run.tally.labels(), episodes, notes, incidents)
 
 
 class _Run:
@@ -101,7 +104,8 @@ class _Run:
     ) -> None:
         self.detector = detector
         self.tally = Tally()
-        self._reporter = reporter
+        self.findings = Findings()
+        self._pipeline = Pipeline(detector, reporter)
         self._out = out
         self._reports = reports
         self._report_count = 0
@@ -112,9 +116,11 @@ class _Run:
         if self._out:
             self._out.write(VERDICT_HEADER)
         for chunk in recording.chunks(size=CHUNK_VALUES):
-            yield self._record(self.detector.replay(chunk.times, chunk.nodes, chunk.channels, chunk.values))
+            self._pipeline.replay(chunk.times, chunk.nodes, chunk.channels, chunk.values)
+            yield self._record()
             progress("Judging", chunk.position, len(recording))
-        yield self._record(self.detector.finish())
+        self._pipeline.finish()
+        yield self._record()
         self._size_reports(1)
 
     def stats(self) -> dict[str, int]:
@@ -127,14 +133,11 @@ class _Run:
             "report_bytes": self._report_bytes,
         }
 
-    def _record(self, verdicts: list[Verdict]) -> list[Verdict]:
-        self._reporter.add(verdicts)
-        reports = self._reporter.take_reports()
-        # With no other gateway and no sink, nobody wants these.
-        self.detector.take_summaries()
-        self._reporter.take_digests()
+    def _record(self) -> list[Verdict]:
+        made = self._pipeline.drain()
+        verdicts, reports = made.verdicts, made.reports
         self.tally.add_verdicts(verdicts)
-        self.tally.add_reports(reports)
+        self.findings.add(reports)
         self._unsized += reports
         self._size_reports(REPORTS_PER_BATCH)
         if self._out:

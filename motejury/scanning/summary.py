@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from motejury.scanning.result import Episode, ScanResult
+from motejury.scanning.result import ScanEpisode, ScanIncident, ScanResult
 from motejury.scanning.tally import LABELS
 from motejury_node.detector.kernel.tuning import LEARNING_READINGS
-from motejury_node.detector.records import DRIFT, ERROR, EVENT, LOCAL, NORMAL, SILENT, SUSPECT, UNCHECKED
+from motejury_node.detector.records import DRIFT, ERROR, EVENT, NORMAL, SILENT, SUSPECT, UNCHECKED
 from motejury_node.reporting.reporter import LIMIT
 from motejury_node.tables import iso_time
 from motejury_node.tables.sources import some
@@ -57,7 +57,7 @@ def _faults(result: ScanResult) -> list[str]:
 
 
 def _silences(result: ScanResult) -> list[str]:
-    by_node: dict[str, list[Episode]] = defaultdict(list)
+    by_node: dict[str, list[ScanEpisode]] = defaultdict(list)
     for episode in result.episodes:
         if episode.kind == SILENT:
             by_node[episode.node].append(episode)
@@ -72,29 +72,17 @@ def _silences(result: ScanResult) -> list[str]:
 
 
 def _events(result: ScanResult) -> list[str]:
-    """Episodes of one channel that overlap in time are shown as one."""
-    groups: list[list[Episode]] = []
-    reach = 0.0
-    events = [episode for episode in result.episodes if episode.label == EVENT and episode.kind != LIMIT]
-    for episode in sorted(events, key=lambda episode: (episode.channel, episode.start)):
-        end = episode.start + _duration(episode, result)
-        if groups and groups[-1][0].channel == episode.channel and episode.start <= reach:
-            groups[-1].append(episode)
-            reach = max(reach, end)
-        else:
-            groups.append([episode])
-            reach = end
-    rows = []
-    for group in sorted(groups, key=lambda group: -len({episode.node for episode in group})):
-        nodes = dict.fromkeys(episode.node for episode in group)
-        last = max(group, key=lambda episode: episode.start + _duration(episode, result))
-        rows.append([group[0].channel, _span(group[0], last), f"{_count(len(nodes), 'node')}: {some(nodes, 5)}"])
+    events = [incident for incident in result.incidents if incident.label == EVENT and incident.kind != LIMIT]
+    rows = [
+        [some(event.channels, 3), _span(event), f"{_count(len(event.nodes), 'node')}: {some(event.nodes, 5)}"]
+        for event in sorted(events, key=lambda event: -len(event.nodes))
+    ]
     return _section("Events, the widest first", rows)
 
 
 def _local_changes(result: ScanResult) -> list[str]:
     """A line for each series, so that one restless sensor does not crowd out the rest."""
-    changes = [episode for episode in result.episodes if episode.kind == LOCAL and episode.size >= LARGE_SWINGS]
+    changes = [episode for episode in result.episodes if episode.size >= LARGE_SWINGS]
     changes.sort(key=lambda episode: -episode.size)
     rows = [
         [" ".join(series), _count(len(episodes), "time"), f"{_span(episodes[0])}: {episodes[0].reason}"]
@@ -133,7 +121,7 @@ def _nothing_found(result: ScanResult) -> str:
     return f"Too short to judge: a series stays {UNCHECKED} for its first {LEARNING_READINGS} readings."
 
 
-def _by_series(episodes: list[Episode]) -> dict[tuple[str, str], list[Episode]]:
+def _by_series(episodes: list[ScanEpisode]) -> dict[tuple[str, str], list[ScanEpisode]]:
     groups = defaultdict(list)
     for episode in episodes:
         groups[episode.node, episode.channel].append(episode)
@@ -153,11 +141,11 @@ def _table(rows: Sequence[Sequence[str]], most: int, right_aligned: bool = False
     return [line.rstrip() for line in lines] + ([f"and {len(rows) - most:,} more"] if len(rows) > most else [])
 
 
-def _duration(episode: Episode, result: ScanResult) -> float:
+def _duration(episode: ScanEpisode, result: ScanResult) -> float:
     return (result.end if episode.end is None else episode.end) - episode.start
 
 
-def _span(first: Episode, last: Episode | None = None) -> str:
+def _span(first: ScanEpisode | ScanIncident, last: ScanEpisode | None = None) -> str:
     start, end = _moment(first.start), (last or first).end
     return f"from {start} " + ("on" if end is None else f"to {_moment(end).removeprefix(start[:11])}")
 

@@ -1,23 +1,31 @@
-"""Counting labels and following episodes, for a scan's result."""
+"""What only the verdicts tell of a scan: the count of each label, and how far each suspect went."""
 
 import math
 from typing import Final
 
-from motejury.scanning.result import Episode
 from motejury_node.detector.records import DRIFT, ERROR, EVENT, LOCAL, NORMAL, SILENT, SUSPECT, UNCHECKED, Verdict
-from motejury_node.reporting.reporter import LIMIT
-from motejury_node.wire.messages import Report
 
 LABELS: Final = (NORMAL, EVENT, SUSPECT, ERROR, UNCHECKED)
 # A series' recent level and usual swing follow about this many readings.
 SWING_READINGS: Final = 200
 
 
+class Remark:
+    """On a run of suspects of one kind: a local change's furthest reading, or a drift's latest."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        self.time = verdict.time
+        self.kind = verdict.kind
+        self.reason = verdict.reason
+        self.size = 0.0
+
+
 class _Series:
     def __init__(self) -> None:
         self.normal = 0
         self.others: dict[str, int] = {}
-        self.suspect: Episode | None = None
+        self.remarks: list[Remark] = []
+        self.suspect_kind = ""
         self._learned = 0
         self._level = 0.0
         self._variance = 0.0
@@ -34,10 +42,6 @@ class _Series:
 
 class Tally:
     def __init__(self) -> None:
-        self._episodes: list[Episode] = []
-        self._latest: dict[tuple[str, str], Episode] = {}
-        self._limits: dict[tuple[str, str], Episode] = {}
-        self._before: Report | None = None
         self._series: dict[str, dict[str, _Series]] = {}
 
     def add_verdicts(self, verdicts: list[Verdict]) -> None:
@@ -56,60 +60,22 @@ class Tally:
                 self._follow_suspect(series, verdict)
 
     def _follow_suspect(self, series: _Series, verdict: Verdict) -> None:
-        """From verdicts, since reports tell neither how far an open change went nor how a drift grew."""
         kind = verdict.kind if verdict.label == SUSPECT else ""
-        episode = series.suspect
-        if episode is not None and episode.kind != kind:
-            episode.end = verdict.time
-            episode = series.suspect = None
-        if kind and episode is None:
-            episode = Episode(verdict.node, verdict.channel, SUSPECT, kind, verdict.time, None, verdict.reason)
-            series.suspect = episode
-            self._episodes.append(episode)
-        if episode is not None:
+        if kind:
+            if kind != series.suspect_kind:
+                series.remarks.append(Remark(verdict))
+            remark = series.remarks[-1]
             if kind == DRIFT:
-                episode.reason = verdict.reason
-            elif (size := series.swings_to(verdict.value)) > episode.size:
-                episode.size, episode.reason = size, verdict.reason
+                remark.time, remark.reason = verdict.time, verdict.reason
+            elif (size := series.swings_to(verdict.value)) > remark.size:
+                remark.time, remark.size, remark.reason = verdict.time, size, verdict.reason
+        series.suspect_kind = kind
         if verdict.label != ERROR and kind != LOCAL:
             series.learn(verdict.value)
 
-    def add_reports(self, reports: list[Report]) -> None:
-        for report in reports:
-            self._follow_limit(report)
-            self._follow_verdict(report)
-            self._before = report
-
-    def _follow_limit(self, report: Report) -> None:
-        series, before = (report.node, report.channel), self._before
-        episode = self._limits.get(series)
-        if episode is None:
-            if report.kind == LIMIT:
-                self._limits[series] = self._begin(report)
-        elif not report.past_limit and report.kind != LIMIT:
-            self._limits.pop(series).end = report.time
-        elif before and (before.node, before.channel, before.time, before.kind) == (*series, report.time, LIMIT):
-            episode.reason = before.reason
-
-    def _follow_verdict(self, report: Report) -> None:
-        series = (report.node, report.channel)
-        episode = self._latest.get(series)
-        # An error that a limit's report has just ended goes on with the next report of that reading.
-        if episode is not None and (episode.end is None or episode.end == report.time):
-            if report.label == episode.label == ERROR and SILENT not in (report.kind, episode.kind):
-                episode.kind, episode.reason, episode.end = report.kind, report.reason, None
-                return
-            episode.end = report.time
-        if report.label in (ERROR, EVENT) and report.kind != LIMIT:
-            self._latest[series] = self._begin(report)
-
-    def _begin(self, report: Report) -> Episode:
-        episode = Episode(report.node, report.channel, report.label, report.kind, report.time, None, report.reason)
-        self._episodes.append(episode)
-        return episode
-
-    def episodes(self) -> list[Episode]:
-        return sorted(self._episodes, key=lambda episode: episode.start)
+    def remarks(self, node: str, channel: str) -> list[Remark]:
+        """In order of time."""
+        return self._series[node][channel].remarks
 
     def labels(self) -> dict[tuple[str, str], dict[str, int]]:
         return {

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.rig import START, Core
-from motejury_node.agent.core import clock
-from motejury_node.agent.core.clock import NetworkClock
 from motejury_node.inputs.records import Reading
+from motejury_node.pipeline import clock
+from motejury_node.pipeline.clock import NetworkClock
 
 YEAR = 365 * 86400.0
 

@@ -1,5 +1,6 @@
 """Silence, bridges, restarts, operators and gateways that overlap, in virtual time."""
 
+import math
 import random
 
 import pytest
@@ -72,6 +73,15 @@ def test_sensors_are_not_blamed_for_a_time_when_the_gateway_could_not_hear(is_re
     else:
         core.wait_until(START + 99 * 60, is_listening=False)
     run(core, range(100, 110), "abc")
+    assert core.troubles(*OUTAGES) == [("d", "silent")]
+
+
+def test_outages_do_not_teach_the_gateway_to_wait_longer_for_a_dead_sensor():
+    core = Core()
+    for first in (0, 200, 400):
+        core.wait_until(START + (first - 1) * 60, is_listening=False)
+        run(core, range(first, first + 10))
+    run(core, range(410, 425), "abc")
     assert core.troubles(*OUTAGES) == [("d", "silent")]
 
 
@@ -175,3 +185,87 @@ def test_when_one_gateway_stops_hearing_a_sensor_the_other_reports_it_and_it_is_
     assert labels(second, "a")[0][0] == "error"
     assert labels(second, "a")[-1][0] == "normal"
     assert not first.troubles("silent")
+
+
+RADIO = "rtl_433/shed"
+
+
+def test_passers_by_make_room_for_a_real_sensor_and_leave_no_trouble_behind():
+    core = Core(max_series=50)
+    for step in range(60):
+        wall = START + step * 60
+        for car in range(85):
+            core.read(wall, f"car/{step}/{car}", -9999 if car == 0 else 20, bridge=RADIO)
+        run(core, [step], "ab" if step < 30 else "abc", bridge="zigbee2mqtt")
+    assert {"a", "b", "c"} <= {node for node, _ in core.gateway.detector.series()}
+    assert not core.counters["refused_readings"]
+    assert not [series for series, told in core.told().items() if told.is_open]
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_passer_by_is_forgotten_where_a_radio_sensor_that_stayed_is_silent(restarts):
+    core = Core()
+    run(core, range(25), "abc", bridge=RADIO)
+    run(core, range(25, 27), "abcwxyz", faulty="wx", bridge=RADIO)
+    run(core, range(27, 33), "abcxyz", faulty="x", bridge=RADIO)
+    if restarts:
+        reports, core = core.reports, Core(learned=core.saved(), told=core.told(), now=core.now)
+        core.reports = reports
+    run(core, range(33, 230), "ab", bridge=RADIO)
+    assert [(node, told.kind) for (node, _), told in core.told().items() if told.is_open] == [("c", "silent")]
+    assert core.troubles(*OUTAGES) == [("c", "silent")]
+    assert {node for node, _ in core.gateway.detector.series()} == set("abc")
+
+
+def test_a_radio_sensor_that_the_user_has_listed_is_no_passer_by():
+    core = Core()
+    core.gateway.apply(Directory("1", (NodeEntry("x", name="Porch"),)), START)
+    run(core, range(8), "ax", bridge=RADIO)
+    run(core, range(8, 40), "a", bridge=RADIO)
+    assert core.troubles(*OUTAGES) == [("x", "silent")]
+
+
+def test_a_refused_sensor_is_an_error_until_there_is_room():
+    core = Core(max_series=3)
+    run(core, range(5), "abcd")
+    (report,) = core.reports
+    assert (report.node, report.label) == ("series-limit@gw", "error")
+    assert report.reason.startswith("d is not being judged")
+    roomier = Core(learned=core.saved(), told=core.told(), now=core.now, max_series=5)
+    run(roomier, range(5, 10), "abcd")
+    assert labels(roomier, "series-limit@gw") == [("normal", "")]
+
+
+@pytest.mark.parametrize("saved_at", [140, 170])
+@pytest.mark.parametrize("crashes", [1, 2])
+def test_an_accepted_level_outlasts_a_crash(saved_at, crashes):
+    def shifted(core, steps):
+        for step in steps:
+            for node in "abcdef":
+                value = random.Random(f"{step}{node}").gauss(20, 0.05) + math.sin(step / 30)
+                core.read(START + step * 60, node, value + 15 * (node == "a" and step >= 150))
+
+    core, directory = Core(), Directory("1", (NodeEntry("a", accepted={"temperature": START + 180 * 60}),))
+    shifted(core, range(saved_at))
+    saved = core.saved()
+    shifted(core, range(saved_at, 180))
+    assert labels(core, "a")[-1][0] in ("error", "suspect")
+    core.gateway.apply(directory, core.now)
+    shifted(core, range(180, 190))
+    assert labels(core, "a")[-1][0] == "normal"
+    told = core.told()
+    for step in range(190, 190 + crashes):
+        core = Core(learned=saved, told=told, now=core.now)
+        core.gateway.apply(directory, core.now)
+        shifted(core, [step])
+        saved = core.saved()
+    shifted(core, range(190 + crashes, 260))
+    assert not {label for label, _ in labels(core, "a")} & {"error", "suspect"}
+
+
+def test_what_is_saved_shares_nothing_with_the_gateway():
+    core = Core()
+    run(core, range(5))
+    learned, copy = core.gateway.learned(), core.saved()
+    run(core, range(5, 10), "abcde")
+    assert learned == copy

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from motejury.scanning import Episode, ScanResult, scan
+from motejury.scanning import ScanEpisode, ScanResult, scan
 from motejury.scanning.summary import summarise
 from motejury_node.detector import Place
 from motejury_node.tables import ReadOptions, iso_time, read_places
@@ -97,7 +97,7 @@ def test_clocks_going_back_are_noted_until_a_zone_is_named():
 
 def test_a_silence_names_every_channel_that_shares_it():
     spans = {"rain": (60, 900), "temp": (120, 900), "wind": (1000, 1100)}
-    episodes = [Episode("a", channel, "error", "silent", *span, "") for channel, span in spans.items()]
+    episodes = [ScanEpisode("a", channel, "error", "silent", *span, "") for channel, span in spans.items()]
     counts = dict.fromkeys(("normal", "event", "suspect", "error", "unchecked"), 1)
     result = ScanResult(0, 2000, {"readings": 15}, {("a", channel): counts for channel in spans}, episodes, [])
     assert "  a rain, temp  from" in summarise(result)

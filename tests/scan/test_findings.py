@@ -45,7 +45,7 @@ def test_a_fault_that_passes_a_limit_is_listed_once_as_each(scanned):
 def test_a_limit_is_one_episode_across_doubt_and_impossible_values(scanned):
     stretches = [(10, -5, verdict) for verdict in ("normal", "error noise", "normal")]
     result = scanned(COLD, *stretches, (50, -127, "error range"), settings=THAW)
-    assert steps(result) == [("limit", 100, None), ("noise", 110, 120), ("range", 130, None)]
+    assert steps(result) == [("limit", 100, None), ("range", 110, None)]
     assert "in doubt (error, noise)" in result.episodes[0].reason
 
 

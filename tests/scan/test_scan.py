@@ -5,13 +5,15 @@ import math
 import random
 import re
 import shlex
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from motejury.cli import main
-from motejury.scanning import Episode, ScanResult, scan
+from motejury.scanning import ScanIncident, ScanResult, scan
 from motejury.scanning.flags import parse_channel_types, parse_limits
 from motejury.scanning.summary import summarise
 from motejury_node.detector import ChannelType, Detector
@@ -162,14 +164,20 @@ def test_a_wrong_clock_and_an_unlisted_node_are_named():
     assert clock.startswith("check the clock of e")
 
 
-def test_the_summary_joins_overlapping_events_and_keeps_names_harmless():
-    spans = {"a": (0, 120), "b\x1b[2J": (60, 300), "c": (600, None)}
-    episodes = [Episode(node, "t", "event", "", start, end, "") for node, (start, end) in spans.items()]
-    result = ScanResult(0, 900, {"readings": 3}, {(node, "t"): {"event": 1} for node in spans}, episodes, [])
+def test_the_summary_lists_the_widest_event_first_and_keeps_names_harmless():
+    events = [(600, None, ["c"]), (0, 300, ["a", "b\x1b[2J"])]
+    incidents = [ScanIncident("event", "", start, end, "", nodes, ["t"], []) for start, end, nodes in events]
+    result = ScanResult(0, 900, {"readings": 3}, {(node, "t"): {"event": 1} for node in "abc"}, [], [], incidents)
     assert [" ".join(line.split()) for line in summarise(result).splitlines()[-2:]] == [
         "t from 1970-01-01 00:00 to 00:05 2 nodes: a, b?[2J",
         "t from 1970-01-01 00:10 on 1 node: c",
     ]
+
+
+def test_a_scan_loads_none_of_the_sinks_libraries():
+    code = "import sys, motejury; assert motejury.scan('readings.csv').incidents; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {"fastapi", "pydantic", "uvicorn", "psycopg", "amqtt", "apprise", "paho", "jinja2"}.isdisjoint(loaded)
 
 
 def blocks(page, language):

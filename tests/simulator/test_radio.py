@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from motejury_node.detector import Summary
 from motejury_node.errors import UserError
+from motejury_node.pipeline.judging import Pipeline
 from motejury_node.reporting import Reporter
 from motejury_simulator.experiments.runs import run
 from motejury_simulator.radio.energy import measure_energy
@@ -132,7 +133,9 @@ class Chatty:
 
 def test_summaries_reach_only_those_in_range_after_the_delay_and_as_the_wire_rounds_them():
     detectors = [Chatty(), Chatty(), Chatty()]
-    motes = JudgingMotes(line(3), ["a", "b", "c"], 1, lambda mote: detectors[mote.number], Reporter(), 60.0, 5.0)
+    motes = JudgingMotes(
+        line(3), ["a", "b", "c"], 1, lambda mote: Pipeline(detectors[mote.number], Reporter()), 60.0, 5.0
+    )
     motes.replay([100.0, 104.0], ["a", "b"], ["t", "t"], [0.1, 2.0])
     assert detectors[1].heard == []
     motes.replay([105.0, 106.0], ["b", "c"], ["t", "t"], [3.0, 4.0])

@@ -5,6 +5,8 @@ import random
 import time
 from contextlib import closing
 
+import pytest
+
 from motejury_sink.ingest import posted
 from motejury_sink.service import Sink
 from support.sinks import PERIOD, START, every_item
@@ -74,3 +76,50 @@ def test_a_bad_post_is_refused_whole(client):
     ):
         assert client.post("/api/v1/readings", json=body).status_code == 422
     assert every_item(client, "nodes") == []
+
+
+def live(sink, monkeypatch, steps, clock_of=lambda step, node: 0, broken=(), nodes=NODES, sink_clock=0):
+    """Posts in real time, with the sink looking for silence in between. `clock_of` gives a device's error."""
+    for step in steps:
+        for _, node, values in readings([step], broken):
+            monkeypatch.setattr(time, "time", lambda step=step: START + step * PERIOD + sink_clock)
+            if node in nodes:
+                sink.judge([(START + step * PERIOD + clock_of(step, node), node, values)])
+        monkeypatch.setattr(time, "time", lambda step=step: START + (step + 0.7) * PERIOD + sink_clock)
+        sink.judge([])
+    sink.grouper.catch_up()
+
+
+def troubles(client):
+    return sorted({(each["node"], each["kind"]) for each in every_item(client, "reports") if each["label"] == "error"})
+
+
+@pytest.mark.parametrize(("nodes", "expected"), [("abc", [("a", "clock")]), ("a", [])])
+def test_a_node_that_is_an_hour_slow_is_never_silent(sink, client, monkeypatch, nodes, expected):
+    live(sink, monkeypatch, range(30), lambda _, node: -3600 * (node == "a"), nodes=nodes)
+    assert troubles(client) == expected
+
+
+@pytest.mark.parametrize("nodes", ["abc", "a"])
+def test_a_recovery_stamped_tomorrow_does_not_outrank_a_later_fault(sink, client, monkeypatch, nodes):
+    broken = {(step, "a") for step in (*range(10, 20), *range(35, 45))}
+    live(sink, monkeypatch, range(45), lambda step, node: 86400 * (node == "a" and 20 <= step < 30), broken, nodes)
+    node = sink.nodes.current()["a"]
+    assert (node.state, node.kind) == ("error", "range")
+    assert node.last_seen <= START + 45 * PERIOD
+    assert troubles(client) == [("a", "clock"), ("a", "range")]
+
+
+def test_setting_the_sinks_clock_back_blames_that_clock_and_hides_no_fault(sink, client, monkeypatch):
+    monkeypatch.setattr(posted, "VALUES_A_SNAPSHOT", 0)
+    live(sink, monkeypatch, range(20))
+    live(sink, monkeypatch, range(20, 24), sink_clock=-7200)
+    with closing(Sink(sink.settings)) as restarted:
+        live(restarted, monkeypatch, range(24, 40), broken={(30, "b")}, sink_clock=-7200)
+    assert troubles(client) == [("b", "range"), ("clock@http", "clock")]
+
+
+def test_a_bad_name_is_refused_even_while_its_stamp_is_in_doubt(client):
+    sound = {"node": "a", "values": {"t": 1}}
+    assert client.post("/api/v1/readings", json=[sound]).status_code == 200
+    assert client.post("/api/v1/readings", json=[sound | {"node": "é" * 150, "time": 4e9}]).status_code == 422

@@ -1,7 +1,7 @@
 """The detector's public face."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Final
 
 from motejury_node.detector import snapshot
@@ -44,6 +44,7 @@ class Detector:
         self._network = Network(places or {}, settings or Settings(), model or shipped_model())
         self._bench = Bench(self._network.model)
         self._alarms = Alarms()
+        self._outage_ended = -math.inf
         self._summaries: list[Summary] = []
 
     def observe(self, time: float, node: str, values: Mapping[str, float | None]) -> list[Verdict]:
@@ -114,6 +115,29 @@ class Detector:
             series.accept_level()
         return bool(chosen)
 
+    def rewind(self, now: float, seconds: float) -> None:
+        """The clock was set back by so many seconds. Series that it left in the future go back with it."""
+        for series in self._network.all_series():
+            if series.last > now:
+                series.rewind(seconds)
+                self._set_alarm(series, series.last)
+
+    def note_outage(self, until: float) -> None:
+        """Nothing could be heard just before this time, so a pause that spans it says nothing of a sensor's pace."""
+        self._outage_ended = until
+
+    def room(self) -> int:
+        """For how many more series."""
+        return self._network.settings.max_series - self._network.series_count
+
+    def unknown(self, node: str, channels: Iterable[str]) -> list[str]:
+        """The channels that would each start a series."""
+        hosted = self._network.hosted.get(node, {})
+        return [channel for channel in channels if channel not in hosted]
+
+    def times_heard(self, node: str) -> int:
+        return max([series.times_heard() for series in self._network.hosted.get(node, {}).values()], default=0)
+
     def series(self) -> list[tuple[str, str]]:
         return [(series.node, series.channel.name) for series in self._network.all_series()]
 
@@ -165,7 +189,8 @@ class Detector:
                 verdicts.append(series.judge_late(time, value))
                 return
         counts.readings += 1
-        if series.receive(time, value):
+        follows_outage = series.last < self._outage_ended <= time
+        if series.receive_after_outage(time, value) if follows_outage else series.receive(time, value):
             verdicts.append(self._judge(series))
         summary = series.summary()
         self._set_alarm(series, time)

@@ -4,6 +4,7 @@ import math
 
 from motejury_node.detector import explain, neighbourhood
 from motejury_node.detector.channel import Channel
+from motejury_node.detector.kernel import beacon as heard
 from motejury_node.detector.kernel import labels, past, rules, tuning
 from motejury_node.detector.kernel import slots as at
 from motejury_node.detector.kernel.beacon import Beacon
@@ -79,6 +80,29 @@ class HostedSeries(Series):
         day = float(int(time / DAY))
         self.take(day, time - day * DAY, value)
         return state[at.PENDING] > tuning.LOOK_AHEAD
+
+    def receive_after_outage(self, time: float, value: float) -> bool:
+        """As `receive`, but the pause is not the sensor's, and must not make a later silence look usual."""
+        usual = self.state[at.LONGEST_PAUSE]
+        is_ready = self.receive(time, value)
+        if self.state[at.GAPS] > tuning.SETTLING_READINGS + 1:
+            self.state[at.LONGEST_PAUSE] = usual
+        return is_ready
+
+    def rewind(self, seconds: float) -> None:
+        """Date all that it remembers earlier."""
+        self.last -= seconds
+        self.before_leap -= seconds
+        ring, summaries = self.ring, self.beacon.summaries
+        for row in range(0, len(ring), at.ROW_SIZE):
+            time = ring[row + at.DAY] * DAY + ring[row + at.SECOND] - seconds
+            day = float(int(time / DAY))
+            ring[row + at.DAY], ring[row + at.SECOND] = day, time - day * DAY
+        for slot in range(heard.NEWEST, len(summaries), heard.SUMMARY_SIZE):
+            summaries[slot + heard.TIME] -= seconds
+
+    def times_heard(self) -> int:
+        return int(self.state[at.GAPS]) + 1
 
     def summary(self) -> Summary | None:
         """What the newest reading calls for, if anything."""

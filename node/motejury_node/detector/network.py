@@ -12,12 +12,12 @@ from motejury_node.detector.records import Place
 from motejury_node.detector.roster import Roster
 from motejury_node.detector.settings import Settings
 from motejury_node.errors import UserError
+from motejury_node.limits import MAX_NAME_BYTES
 
-MAX_NAME_BYTES: Final = 200
 MAX_HEARD_SERIES: Final = 200_000
 
 
-def _check_name(name: str, what: str) -> None:
+def check_name(name: str, what: str) -> None:
     if not name:
         raise UserError(f"a {what}'s name is empty")
     if len(name.encode()) > MAX_NAME_BYTES:
@@ -54,8 +54,8 @@ class Network:
 
     def host(self, node: str, name: str) -> HostedSeries | None:
         """Start a series. None at the limit."""
-        _check_name(node, "node")
-        _check_name(name, "channel")
+        check_name(node, "node")
+        check_name(name, "channel")
         if self.series_count >= self.settings.max_series:
             return None
         if name not in self.channels:

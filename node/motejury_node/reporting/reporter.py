@@ -8,6 +8,8 @@ import json
 import math
 from typing import Final
 
+import msgspec
+
 from motejury_node.detector.records import (
     ERROR,
     EVENT,
@@ -21,6 +23,7 @@ from motejury_node.detector.records import (
     Verdict,
 )
 from motejury_node.errors import UserError
+from motejury_node.limits import MAX_TEXT_LENGTH
 from motejury_node.reporting.settings import ReportSettings
 from motejury_node.reporting.track import RECENT, Track, bounded, rounded
 from motejury_node.wire.messages import Digest, Report
@@ -29,7 +32,6 @@ SNAPSHOT_VERSION: Final = 2
 LIMIT: Final = "limit"
 DOUBTFUL: Final = (ERROR, SUSPECT)
 MAX_WITNESSES: Final = 8
-MAX_REASON: Final = 1000
 # A new kind within one error is reported once it has held this long, and each later one must hold longer.
 FIRST_PATIENCE: Final = 4
 PATIENCE_GROWTH: Final = 8
@@ -80,6 +82,12 @@ class Reporter:
         for track in self._tracks.pop(node, {}).values():
             self._close_digest(track)
 
+    def rewind(self, now: float, seconds: float) -> None:
+        """As `Detector.rewind`."""
+        for channels in self._tracks.values():
+            for track in channels.values():
+                track.rewind(now, seconds)
+
     def assume(self, node: str, channel: str, label: str, kind: str, past_limit: bool = False) -> None:
         """Take this as the series' last report, as when the outbox is newer than the restored snapshot."""
         track = self._track(node, channel)
@@ -91,13 +99,14 @@ class Reporter:
     def snapshot(self) -> bytes:
         """Everything but the reports and digests that wait to be taken."""
         tracks = [[t.node, t.channel, t.state()] for channels in self._tracks.values() for t in channels.values()]
-        return json.dumps({"version": SNAPSHOT_VERSION, "tracks": tracks}, separators=(",", ":")).encode()
+        return msgspec.msgpack.encode({"version": SNAPSHOT_VERSION, "tracks": tracks})
 
     @staticmethod
     def restore(snapshot: bytes, settings: ReportSettings | None = None) -> "Reporter":
         reporter = Reporter(settings)
         try:
-            state = json.loads(snapshot)
+            # The first version was JSON, whose numbers are slow to write.
+            state = json.loads(snapshot) if snapshot.startswith(b"{") else msgspec.msgpack.decode(snapshot)
             version = state["version"]
             if version in (1, SNAPSHOT_VERSION):
                 for node, channel, stored in state["tracks"]:
@@ -106,7 +115,7 @@ class Reporter:
                     if version == 1:  # whose errors ended a passed limit at the sink
                         track.past_limit = track.kind == LIMIT
                 return reporter
-        except (ValueError, TypeError, LookupError) as error:
+        except (ValueError, TypeError, LookupError, msgspec.DecodeError) as error:
             raise UserError(f"the reporter's saved state is damaged: {error}") from None
         raise UserError(
             f"the reporter's saved state has version {version}; this program reads up to {SNAPSHOT_VERSION}"
@@ -176,7 +185,7 @@ class Reporter:
                 bounded(verdict.value) if math.isfinite(verdict.value) else None,
                 rounded(verdict.estimate) if math.isfinite(verdict.estimate) else None,
                 round(verdict.score, 3),
-                reason[:MAX_REASON],
+                reason[:MAX_TEXT_LENGTH],
                 track.take_samples(),
                 tuple(witnesses[:MAX_WITNESSES]),
                 track.past_limit and kind != LIMIT,

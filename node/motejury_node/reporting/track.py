@@ -81,6 +81,15 @@ class Track:
             self.recent[self.oldest] = verdict
             self.oldest = (self.oldest + 1) % RECENT
 
+    def rewind(self, now: float, seconds: float) -> None:
+        if self.recent and self.in_order()[-1].time > now:
+            self.recent = [self._reading(each.time - seconds, each.value, each.estimate) for each in self.recent]
+            if self.peak is not None:
+                self.peak = self._reading(self.peak.time - seconds, self.peak.value, self.peak.estimate)
+            self.start -= seconds
+            self.end -= seconds
+            self.due -= seconds
+
     def in_order(self) -> list[Verdict]:
         return self.recent[self.oldest :] + self.recent[: self.oldest]
 
@@ -129,14 +138,14 @@ class Track:
         steps = sorted([abs(values[i] - values[i - 1]) for i in range(1, len(values)) if values[i] != values[i - 1]])
         return steps[(len(steps) - 1) // 2] if steps else math.inf
 
-    def state(self) -> list[object]:
-        return [
-            [self.label, self.kind, self.unsent, self.other_kind, self.other_kind_run, self.patience],
-            [self.age, self.baseline, self.past_limit, self.inside_run],
-            [self.count, self.start, self.end, self.due, self.least, self.greatest, self.total, self.correction],
-            [[verdict.time, verdict.value, verdict.estimate] for verdict in self.in_order()],
-            None if self.peak is None else [self.peak.time, self.peak.value, self.peak.estimate],
-        ]
+    def state(self) -> tuple[object, ...]:
+        return (
+            (self.label, self.kind, self.unsent, self.other_kind, self.other_kind_run, self.patience),
+            (self.age, self.baseline, self.past_limit, self.inside_run),
+            (self.count, self.start, self.end, self.due, self.least, self.greatest, self.total, self.correction),
+            [(verdict.time, verdict.value, verdict.estimate) for verdict in self.in_order()],
+            None if self.peak is None else (self.peak.time, self.peak.value, self.peak.estimate),
+        )
 
     def load(self, state: Any) -> None:
         reported, episode, digest, recent, peak = state

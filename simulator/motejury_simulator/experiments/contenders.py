@@ -8,11 +8,12 @@ import numpy as np
 
 from motejury_node.detector import Detector, Place, Settings
 from motejury_node.errors import UserError
+from motejury_node.pipeline.judging import AnyDetector, Pipeline
 from motejury_node.reporting import Reporter, ReportSettings
 from motejury_simulator.experiments.baselines import judge_in_batch
 from motejury_simulator.experiments.own_detector import OwnDetector, find_factory, is_import_path, runs_on_motes
 from motejury_simulator.radio.links import Station
-from motejury_simulator.radio.motes import ForwardingMotes, JudgingMotes, MoteDetector, Traffic, notable
+from motejury_simulator.radio.motes import ForwardingMotes, JudgingMotes, Traffic, notable
 from motejury_simulator.radio.topology import Topology
 from motejury_simulator.scenarios import Scenario
 from motejury_simulator.scoring import LABELS, Judged
@@ -61,25 +62,25 @@ class Trial:
             checks=CHECKS_ON_MOTES.get(name, "both"),
         )
 
-    def _factory(self, name: str) -> Callable[[Mapping[str, Place]], MoteDetector]:
+    def _factory(self, name: str) -> Callable[[Mapping[str, Place]], AnyDetector]:
         if is_import_path(name):
             return lambda places: OwnDetector(name, places)
         settings = self._settings(name)
         return lambda places: Detector(places, settings)
 
     def _judge_on_motes(
-        self, topology: Topology, make: Callable[[Mapping[str, Place]], MoteDetector], judged: Judged
+        self, topology: Topology, make: Callable[[Mapping[str, Place]], AnyDetector], judged: Judged
     ) -> Traffic:
         recording, mesh = self.recording, topology.mesh
+        reporting = ReportSettings(digest_interval=self.scenario.detector.digest_interval)
 
-        def detector_of(station: Station) -> MoteDetector:
+        def pipeline_of(station: Station) -> Pipeline:
             in_range = [station, *(link.target for link in station.links if link.target is not mesh.sink)]
             names = [recording.nodes[other.number] for other in in_range]
-            return make({node: recording.places[node] for node in names})
+            return Pipeline(make({node: recording.places[node] for node in names}), Reporter(reporting))
 
-        reporter = Reporter(ReportSettings(digest_interval=self.scenario.detector.digest_interval))
         channels, delay = len(recording.channels), self.scenario.radio.delay
-        motes = JudgingMotes(mesh, recording.nodes, channels, detector_of, reporter, recording.period, delay)
+        motes = JudgingMotes(mesh, recording.nodes, channels, pipeline_of, recording.period, delay)
         for chunk in recording.chunks():
             judged.add(motes.replay(*chunk))
         judged.add(motes.finish())

@@ -38,8 +38,8 @@ class Station:
     def __init__(self, number: int, sink_distance: float) -> None:
         self.number = number
         self.sink_distance = sink_distance
-        self.links: list[Link] = []
-        self.uplink: Link | None = None
+        self.links: list[RadioLink] = []
+        self.uplink: RadioLink | None = None
         self.hops = 0
         self.dies_at = math.inf
         self.is_alive = True
@@ -48,13 +48,13 @@ class Station:
         self.wakeups = 0
 
 
-class Link:
+class RadioLink:
     """One direction between two stations; `back` is the other."""
 
     def __init__(self, source: Station, target: Station, fading: Fading) -> None:
         self.source = source
         self.target = target
-        self.back: Link = self
+        self.back: RadioLink = self
         self._fading = fading
         self._is_bad = fading.starts_bad()
         self._frames_left = fading.run_length(self._is_bad)
@@ -100,7 +100,7 @@ def frames_for(payload: int) -> int:
 
 
 def join(one: Station, other: Station, fading: Fading) -> None:
-    there, back = Link(one, other, fading), Link(other, one, fading)
+    there, back = RadioLink(one, other, fading), RadioLink(other, one, fading)
     there.back, back.back = back, there
     one.links.append(there)
     other.links.append(back)

@@ -1,26 +1,18 @@
 """What runs on the motes, reading by reading: either a detector each, or plain forwarding to the sink."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Final, Protocol
+from collections.abc import Callable
+from typing import Final
 
 from motejury_node.detector.records import NORMAL, UNCHECKED, Summary, Verdict
-from motejury_node.reporting.reporter import Reporter
+from motejury_node.pipeline.judging import Pipeline
 from motejury_node.wire.codec import encode
-from motejury_node.wire.messages import Ack, Batch
+from motejury_node.wire.messages import Ack, Batch, Digest, Report
 from motejury_node.wire.summaries import decode_summaries, encode_summaries
 from motejury_simulator.radio.links import Station
 from motejury_simulator.radio.routing import Mesh
 
 FAINTEST_SCORE: Final = 0.001
-
-
-class MoteDetector(Protocol):
-    def observe(self, time: float, node: str, values: Mapping[str, float | None]) -> list[Verdict]: ...
-    def advance(self, now: float) -> list[Verdict]: ...
-    def finish(self) -> list[Verdict]: ...
-    def take_summaries(self) -> list[Summary]: ...
-    def hear(self, summary: Summary) -> None: ...
 
 
 def notable(verdicts: list[Verdict]) -> list[Verdict]:
@@ -57,7 +49,7 @@ class _Broadcast:
 class _Mote:
     def __init__(self, station: Station) -> None:
         self.station = station
-        self.detector: MoteDetector | None = None
+        self.pipeline: Pipeline | None = None
         self.inbox: list[_Broadcast] = []
         self.outbox: list[_Parcel] = []
         self.read_all_at = -math.inf
@@ -75,8 +67,7 @@ class JudgingMotes:
         mesh: Mesh,
         nodes: list[str],
         channels: int,
-        make_detector: Callable[[Station], MoteDetector],
-        reporter: Reporter,
+        make_pipeline: Callable[[Station], Pipeline],
         period: float,
         delay: float,
     ) -> None:
@@ -85,8 +76,7 @@ class JudgingMotes:
         self._motes = [_Mote(station) for station in mesh.stations]
         self._by_name = {node: self._motes[number] for number, node in enumerate(nodes)}
         self._channels = channels
-        self._make_detector = make_detector
-        self._reporter = reporter  # it keeps each series apart, so one serves as well as one for each mote
+        self._make_pipeline = make_pipeline
         self._period = period
         self._delay = delay
         self._next_round = -math.inf
@@ -110,17 +100,17 @@ class JudgingMotes:
             mote = self._by_name[node]
             if len(measured) == self._channels:
                 mote.read_all_at = now
-            detector = self._wake(mote)
-            self._pass_on(mote, detector, detector.observe(now, node, measured))
+            pipeline = self._wake(mote)
+            pipeline.observe(now, node, measured)
+            self._pass_on(mote, pipeline)
         return self._take_verdicts()
 
     def finish(self) -> list[Verdict]:
-        for node, mote in self._by_name.items():
+        for mote in self._by_name.values():
             if mote.station.is_alive:
-                detector = self._wake(mote)
-                self._pass_on(mote, detector, detector.finish())
-                self._reporter.retire(node)
-                self._post(mote)
+                pipeline = self._wake(mote)
+                pipeline.finish()
+                self._pass_on(mote, pipeline)
         return self._take_verdicts()
 
     def _take_verdicts(self) -> list[Verdict]:
@@ -132,34 +122,34 @@ class JudgingMotes:
         self._next_round = self._now + self._period
         self._mesh.advance(self._now)
         for mote in self._motes:
-            if mote.read_all_at < self._now - 2 * self._period and mote.detector is not None and mote.station.is_alive:
-                detector = self._wake(mote)
-                self._pass_on(mote, detector, detector.advance(self._now))
+            if mote.read_all_at < self._now - 2 * self._period and mote.pipeline is not None and mote.station.is_alive:
+                pipeline = self._wake(mote)
+                pipeline.advance(self._now)
+                self._pass_on(mote, pipeline)
             if mote.outbox:
                 self._send_outbox(mote)
 
-    def _wake(self, mote: _Mote) -> MoteDetector:
-        """Its detector, which has now heard all that has arrived."""
-        detector = mote.detector
-        if detector is None:
-            detector = mote.detector = self._make_detector(mote.station)
+    def _wake(self, mote: _Mote) -> Pipeline:
+        """Its pipeline, whose detector has now heard all that has arrived."""
+        pipeline = mote.pipeline
+        if pipeline is None:
+            pipeline = mote.pipeline = self._make_pipeline(mote.station)
         heard = 0
         for broadcast in mote.inbox:
             if broadcast.arrival > self._now:
                 break
             heard += 1
             for summary in broadcast.summaries:
-                detector.hear(summary)
+                pipeline.detector.hear(summary)
         if heard:
             del mote.inbox[:heard]
-        return detector
+        return pipeline
 
-    def _pass_on(self, mote: _Mote, detector: MoteDetector, verdicts: list[Verdict]) -> None:
-        if verdicts:
-            self._verdicts += notable(verdicts)
-            self._reporter.add(verdicts)
-            self._post(mote)
-        summaries = detector.take_summaries()
+    def _pass_on(self, mote: _Mote, pipeline: Pipeline) -> None:
+        made = pipeline.drain()
+        self._verdicts += notable(made.verdicts)
+        self._post(mote, made.reports, made.digests)
+        summaries = made.summaries
         if summaries:
             message = encode_summaries(summaries)
             self.traffic.summaries += len(summaries)
@@ -168,8 +158,7 @@ class JudgingMotes:
             for station in self._mesh.broadcast(mote.station, len(message)):
                 self._motes[station.number].inbox.append(broadcast)
 
-    def _post(self, mote: _Mote) -> None:
-        reports, digests = self._reporter.take_reports(), self._reporter.take_digests()
+    def _post(self, mote: _Mote, reports: list[Report], digests: list[Digest]) -> None:
         if reports or digests:
             size = len(encode(Batch(_token(self.traffic.messages), tuple(reports), tuple(digests))))
             self.traffic.messages += 1

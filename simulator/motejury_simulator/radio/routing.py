@@ -7,7 +7,7 @@ from motejury_simulator.radio.links import (
     FRAME_ROOM,
     ROUTING_HEADER,
     Fading,
-    Link,
+    RadioLink,
     Station,
     frames_for,
     join,
@@ -64,7 +64,7 @@ class Mesh:
         return True
 
     def send_from_sink(self, station: Station, payload: int) -> bool:
-        route: list[Link] = []
+        route: list[RadioLink] = []
         link = station.uplink
         while link is not None:
             route.append(link.back)
@@ -74,7 +74,7 @@ class Mesh:
                 return False
         return station.uplink is not None
 
-    def _carry(self, link: Link, payload: int) -> bool:
+    def _carry(self, link: RadioLink, payload: int) -> bool:
         while payload > _ROUTED_ROOM:
             if not link.carry(_ROUTED_ROOM, self._retries):
                 return False

@@ -1,1 +1,1 @@
-"""Self-contained HTML reports: of an experiment, and of a scanned recording."""
+"""An experiment's self-contained HTML report, and the page that a scan's report shares."""

@@ -1,4 +1,4 @@
-"""What both reports share: the page around them, and the look of charts and numbers."""
+"""What an experiment's and a scan's report share: the page around them, and the look of charts and numbers."""
 
 import base64
 import gzip
@@ -15,9 +15,10 @@ LABEL_COLOURS = {"error": "#d55e00", "event": "#0072b2", "suspect": "#e69f00", "
 _CROWD, _NAMED_IN_A_CROWD = 36, 8
 
 
-def render(template: str, **content: object) -> bytes:
+def render(template: str, package: str = __package__, /, **content: object) -> bytes:
+    """`template` is in the `templates` folder of `package`."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader(__package__)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

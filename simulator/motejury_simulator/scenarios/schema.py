@@ -41,7 +41,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-class Layout(Section):
+class LayoutSection(Section):
     kind: Annotated[str, _one_of(*LAYOUTS)] = "grid"
     nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] = 49
     spacing: Positive = 10.0
@@ -130,7 +130,7 @@ class DetectorOptions(Section):
 class Scenario(Section):
     description: str = ""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    layout: Layout = Layout()
+    layout: LayoutSection = LayoutSection()
     world: World = World()
     recording: RecordingFiles | None = None
     faults: Faults = Faults()

@@ -1,18 +1,22 @@
-"""Readings posted over HTTP, judged by a detector that lives in the sink.
+"""Readings posted over HTTP, judged by a pipeline that lives in the sink.
 
 Each post goes into a journal in the same transaction as its reports. A sink that starts, or that shares the
-database with another, replays the journal from the last snapshot, and so arrives at the very same detector.
+database with another, replays the journal from the last snapshot, and so arrives at the very same state.
 """
 
 import threading
 import time
 from collections.abc import Sequence
-from statistics import median_low
 
 import msgspec
 
 from motejury_node.detector import Detector, Place, Verdict
+from motejury_node.detector.network import check_name
 from motejury_node.errors import UserError
+from motejury_node.inputs import records
+from motejury_node.pipeline.clock import NetworkClock
+from motejury_node.pipeline.host_clock import LEAST_JUMP, TOLERANCE, HostClock
+from motejury_node.pipeline.live import LivePipeline, LiveState
 from motejury_node.reporting import Reporter, ReportSettings
 from motejury_node.wire.messages import Batch
 from motejury_sink.ingest.batches import store_batches
@@ -23,10 +27,7 @@ from motejury_sink.store.nodes import Node, nodes_by_name
 GATEWAY = "http"
 # Between snapshots. Replaying more would hold up a restart, and a snapshot's cost grows with the nodes.
 VALUES_A_SNAPSHOT, VALUES_A_NODE = 5000, 10
-# A stamp further ahead than this moves the clock only if all the recent ones are ahead, as in a fast simulation.
-CLOCK_TOLERANCE = 300.0
-RECENT_STAMPS = 9
-# The clock runs on by itself only after this long without a post: more of a recording may be on its way.
+# A recording's silences are looked for only after this long without a post: more of it may be on its way.
 GRACE_SECONDS = 30.0
 _REPORTING = ReportSettings(every_reading=True)
 
@@ -43,67 +44,75 @@ class _Entry(msgspec.Struct, array_like=True):
 
 
 class _Memory(msgspec.Struct):
-    """`clock` is the readings' own time, which may be long past. It stood there at the last post's `arrival`."""
+    """`arrival` is the latest entry's. Without `live`, the first release wrote it, and `clock` was its time."""
 
     revision: int = 0
     edits_seen: int = 0
     clock: float = 0.0
     arrival: float = 0.0
-    stamps: list[float] = []
     unsaved: int = 0
     nodes: dict[str, Node] = {}
+    live: LiveState | None = None
     detector: bytes = b""
     reporter: bytes = b""
+
+    def first_live_state(self) -> LiveState:
+        is_live = bool(self.clock) and abs(self.clock - self.arrival) <= TOLERANCE
+        clock = NetworkClock(is_live, False, self.clock or None, self.arrival, HostClock(f"clock@{GATEWAY}"))
+        return LiveState(clock, accepted={name: dict(node.accepted) for name, node in self.nodes.items()})
 
 
 class _Host:
     def __init__(self, memory: _Memory) -> None:
         self.memory = memory
         places: dict[str, Place] = {name: node.place for name, node in memory.nodes.items()}
-        self.detector, self.reporter = Detector(places), Reporter(_REPORTING)
+        self.detector, self._reporter = Detector(places), Reporter(_REPORTING)
         if memory.detector:
             try:
                 self.detector = Detector.restore(memory.detector, places)
-                self.reporter = Reporter.restore(memory.reporter, _REPORTING)
+                self._reporter = Reporter.restore(memory.reporter, _REPORTING)
             except UserError as error:
                 log.warning("%s; posted series will be learned afresh", error)
+        memory.live = memory.live or memory.first_live_state()
+        self._pipeline = LivePipeline(self.detector, self._reporter, memory.live)
 
-    def apply(self, entry: _Entry) -> tuple[list[Verdict], Batch]:
-        memory = self.memory
+    def check(self, readings: Sequence[Reading]) -> None:
+        """Beforehand, since a reading whose stamp is in doubt reaches the detector only with a later post."""
+        new = {(name, channel) for _, name, values in readings for channel in self.detector.unknown(name, values)}
+        for name, channel in new:
+            check_name(name, "node")
+            check_name(channel, "channel")
+        if len(new) > self.detector.room():
+            raise UserError(f"the sink already judges {len(self.detector.series())} posted series, which is its limit")
+
+    def apply(self, entry: _Entry) -> tuple[list[Verdict], Batch] | None:
+        """None if it changed nothing, and needs no place in the journal."""
+        memory, pipeline, wall = self.memory, self._pipeline, entry.arrival
+        clock = pipeline.clock
+        before = self.detector.counts.readings, clock.host.lead
+        is_set_back = wall < memory.arrival - LEAST_JUMP
+        if is_set_back:
+            pipeline.clock_jumped(wall - memory.arrival, wall)
         for node in entry.nodes:
-            self._follow_operator(node)
-        if entry.nodes:
-            memory.edits_seen = entry.revision
-        verdicts = []
+            memory.nodes[node.node], memory.edits_seen = node, entry.revision
+            pipeline.follow(node.entry, node.place)
         for stamp, name, values in entry.readings:
             if not memory.nodes[name].retired:
-                memory.stamps = [*memory.stamps[1 - RECENT_STAMPS :], stamp]
-                credible = [each for each in memory.stamps if each <= entry.arrival + CLOCK_TOLERANCE]
-                memory.clock = max(credible) if credible else median_low(memory.stamps)
-                memory.arrival = entry.arrival
-                verdicts += self.detector.advance(min(memory.clock, stamp))
-                verdicts += self.detector.observe(stamp, name, values)
+                pipeline.take(records.Reading(name, stamp, values), wall)
                 memory.unsaved += len(values)
-        if entry.arrival - memory.arrival > GRACE_SECONDS:
-            verdicts += self.detector.advance(memory.clock + entry.arrival - memory.arrival - GRACE_SECONDS)
-        self.detector.take_summaries()
-        self.reporter.add(verdicts)
-        return verdicts, Batch(GATEWAY, tuple(self.reporter.take_reports()), tuple(self.reporter.take_digests()))
-
-    def _follow_operator(self, node: Node) -> None:
-        before = self.memory.nodes.get(node.node, node)
-        self.memory.nodes[node.node] = node
-        self.detector.place(node.node, node.place)
-        if node.retired:
-            self.detector.retire(node.node)
-            self.reporter.retire(node.node)
-        for channel, when in node.accepted.items():
-            if before.accepted.get(channel) != when:
-                self.detector.accept(node.node, channel)
+        pipeline.tick(wall)
+        if clock.is_live or clock.time(wall) - clock.last_arrival > GRACE_SECONDS:
+            pipeline.advance(wall)
+        made = pipeline.drain()
+        has_changed = is_set_back or before != (self.detector.counts.readings, clock.host.lead)
+        if not (has_changed or entry.readings or entry.nodes or made.verdicts or made.reports):
+            return None
+        memory.arrival = wall
+        return made.verdicts, Batch(GATEWAY, tuple(made.reports), tuple(made.digests))
 
     def save(self, writer: Writer) -> None:
         self.memory.unsaved = 0
-        snapshots = {"detector": self.detector.snapshot(), "reporter": self.reporter.snapshot()}
+        snapshots = {"detector": self.detector.snapshot(), "reporter": self._reporter.snapshot()}
         writer.save_note("posted", msgspec.structs.replace(self.memory, **snapshots))
         # The latest entry stays, as the sign that there are posted series.
         writer.execute("DELETE FROM posted WHERE revision < ?", self.memory.revision)
@@ -141,16 +150,16 @@ class HostedDetector:
             node.node: node for node in nodes_by_name(writer, names)
         }
         entry = _Entry(writer.ledger.revision + 1, time.time(), readings, list(nodes.values()))
-        refused = host.detector.counts.refused
-        verdicts, batch = host.apply(entry)
-        if host.detector.counts.refused > refused:
-            raise UserError(f"the sink already judges {len(host.detector.series())} posted series, which is its limit")
-        if readings or verdicts or nodes:
-            host.memory.revision = writer.next_revision()
-            writer.insert("posted", [(entry.revision, to_json(entry))])
-            store_batches(writer, [(GATEWAY, batch)])
-            if host.memory.unsaved >= VALUES_A_SNAPSHOT + VALUES_A_NODE * len(host.memory.nodes):
-                host.save(writer)
+        host.check(readings)
+        made = host.apply(entry)
+        if made is None:
+            return []
+        verdicts, batch = made
+        host.memory.revision = writer.next_revision()
+        writer.insert("posted", [(entry.revision, to_json(entry))])
+        store_batches(writer, [(GATEWAY, batch)])
+        if host.memory.unsaved >= VALUES_A_SNAPSHOT + VALUES_A_NODE * len(host.memory.nodes):
+            host.save(writer)
         return verdicts
 
     def _caught_up(self, writer: Writer) -> _Host:

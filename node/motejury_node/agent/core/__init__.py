@@ -1,1 +1,1 @@
-"""The agent without I/O: clocks, silences, overlapping gateways and operators, around one detector."""
+"""The agent without I/O: bridges, passers-by, restarts and overlapping gateways, around one pipeline."""

@@ -28,6 +28,8 @@ class Learned(Struct):
     detector: bytes = b""
     reporter: bytes = b""
     is_live: bool = False
+    clock_lead: float = 0.0
+    timekeepers: list[str] = []
     paces: dict[str, Pace] = {}
     silences: dict[str, dict[str, Silence]] = {}
     accepted: dict[str, dict[str, float]] = {}
@@ -40,4 +42,6 @@ class Learned(Struct):
     learned_from: str = ""
 
     def with_snapshots(self, detector: bytes, reporter: bytes) -> "Learned":
-        return replace(self, detector=detector, reporter=reporter)
+        """A copy that shares nothing, so that it can be written while judging goes on."""
+        rest = msgspec.msgpack.encode(replace(self, detector=b"", reporter=b""))
+        return replace(msgspec.msgpack.decode(rest, type=Learned), detector=detector, reporter=reporter)

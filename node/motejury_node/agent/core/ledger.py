@@ -34,6 +34,9 @@ class Ledger:
         self._told = told
         self._unheard: dict[Series, int] = {}
         self._restarted_at = 0.0
+        self._channels: dict[str, set[str]] = {}
+        for node, channel in told:
+            self._channels.setdefault(node, set()).add(channel)
 
     def restart(self, now: float) -> dict[Series, Told]:
         self._restarted_at = now
@@ -42,22 +45,20 @@ class Ledger:
 
     def note(self, report: Report) -> None:
         self._told[report.node, report.channel] = Told(report.time, report.label, report.kind, report.past_limit)
+        self._channels.setdefault(report.node, set()).add(report.channel)
 
     def is_open(self, node: str, channel: str) -> bool:
         told = self._told.get((node, channel))
         return told is not None and told.is_open
 
     def newer_than_told(self, verdicts: list[Verdict]) -> list[Verdict]:
-        """A report dated before the sink's last would not take its place, and would leave that one open."""
+        """The verdicts that a restored detector had pending are older than the sink's last report."""
         return [verdict for verdict in verdicts if self._is_newer(verdict)] if self._unheard else verdicts
 
     def _is_newer(self, verdict: Verdict) -> bool:
         series = verdict.node, verdict.channel
         chances = self._unheard.pop(series, 0)
-        if not chances or verdict.time > self._told[series].time:
-            return True
-        if verdict.kind == "silent":
-            verdict.time = self._told[series].time + 0.001
+        if not chances or verdict.time > self._told[series].time or verdict.kind == "silent":
             return True
         self._unheard[series] = chances - 1
         return False
@@ -72,5 +73,9 @@ class Ledger:
 
     def close(self, node: str, now: float, reason: str) -> list[Report]:
         """The reports that end whatever is open on a node."""
-        open_series = [(series, told) for series, told in self._told.items() if series[0] == node and told.is_open]
-        return [Report(max(now, told.time + 0.001), *series, "normal", reason=reason) for series, told in open_series]
+        lasts = [(channel, self._told[node, channel]) for channel in self._channels.get(node, ())]
+        return [
+            Report(max(now, told.time + 0.001), node, channel, "normal", reason=reason)
+            for channel, told in sorted(lasts, key=lambda last: last[0])
+            if told.is_open
+        ]

@@ -1,6 +1,7 @@
 """The report of a scanned recording. Its size does not grow with the recording's."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -8,15 +9,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from motejury_node.detector.records import ERROR, EVENT, NORMAL, SUSPECT, UNCHECKED, Place, Verdict
+from motejury.scanning.page.overview import Overview, Slices
+from motejury.scanning.result import ScanIncident
+from motejury_node.detector.records import ERROR, EVENT, NORMAL, SILENT, SUSPECT, UNCHECKED, Place, Verdict
 from motejury_node.tables import iso_time, open_output
-from motejury_simulator.reports.episodes import FLAGGED
-from motejury_simulator.reports.overview import Overview, Slices
+from motejury_node.tables.sources import some
 from motejury_simulator.reports.page import LABEL_COLOURS, Chart, chart, literal, map_chart, node_markers, render
 from motejury_simulator.scoring import LABELS
 from motejury_simulator.worlds.layouts import Site
 
-MAX_EPISODES = 50
+FLAGGED = (ERROR, EVENT, SUSPECT)
+MAX_LISTED_INCIDENTS = 50
 MAX_PLOTS = 12
 MAX_LANES = 40
 MAX_LISTED_SERIES = 500
@@ -39,7 +42,7 @@ class RecordingReport:
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as resources:
             self._file = resources.enter_context(open_output(self._path))
-            self._overview = resources.enter_context(contextlib.closing(Overview(MAX_EPISODES)))
+            self._overview = resources.enter_context(contextlib.closing(Overview()))
             self._resources = resources.pop_all()
         return self
 
@@ -49,16 +52,16 @@ class RecordingReport:
     def add(self, verdicts: list[Verdict]) -> None:
         self._overview.add(verdicts)
 
-    def finish(self, stats: Mapping[str, int]) -> None:
+    def finish(self, stats: Mapping[str, int], incidents: list[ScanIncident]) -> None:
         overview = self._overview
         counts, start, end = overview.totals()
-        overview.episodes.finish(end)
         ranked = np.lexsort((-counts[:, _SUSPECT], -counts[:, _EVENT], -counts[:, _ERROR])).tolist()
         chosen = _most_troubled(counts, ranked)
         slices = overview.slices(chosen, start, end, int(min(SLICES, counts.sum(axis=1).max(initial=1))))
         names = [" ".join(overview.series[series]) for series in chosen]
         page = render(
             "recording.html",
+            __package__,
             title=self._title,
             start=start,
             end=end,
@@ -66,7 +69,7 @@ class RecordingReport:
             nodes=len({node for node, _ in overview.series}),
             channels=sorted({channel for _, channel in overview.series}),
             totals=dict(zip(LABELS, counts.sum(axis=0).tolist(), strict=True)),
-            episodes=overview.episodes,
+            incidents=_by_heading(incidents, end),
             timeline=_timeline(slices),
             lanes=_lanes(slices, names),
             map=_map(overview.series, counts, self._places),
@@ -78,8 +81,25 @@ class RecordingReport:
             ],
             clock=lambda time: iso_time(round(time)).replace("T", " ").removesuffix("Z"),
             duration=_duration,
+            some=some,
         )
         self._file.write(page)
+
+
+def _by_heading(incidents: list[ScanIncident], end: float) -> dict[str, dict[str, object]]:
+    """For each label, and for silences: how many there are, of which kinds, and the longest with their seconds."""
+    groups: dict[str, list[tuple[ScanIncident, float]]] = {label: [] for label in (*FLAGGED, SILENT)}
+    for each in incidents:
+        seconds = max((end if each.end is None else each.end) - each.start, 0.0)
+        groups[SILENT if each.kind == SILENT else each.label].append((each, seconds))
+    return {
+        label: {
+            "count": len(group),
+            "kinds": Counter(each.kind for each, _ in group if each.kind and label != SILENT),
+            "longest": sorted(group, key=lambda pair: -pair[1])[:MAX_LISTED_INCIDENTS],
+        }
+        for label, group in groups.items()
+    }
 
 
 def _most_troubled(counts: Counts, by_errors: list[int]) -> list[int]:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motejury_node.detector.records import ERROR, SILENT, Verdict
-from motejury_simulator.reports.episodes import FLAGGED, Episodes
 from motejury_simulator.scoring import LABELS
 
 _RECORD = np.dtype([("series", "<i4"), ("label", "i1"), ("time", "<f8"), ("value", "<f8")])
@@ -32,9 +31,8 @@ class Slices:
 class Overview:
     """Which series deserve a plot is known only at the end, so the verdicts wait in a temporary file."""
 
-    def __init__(self, most_episodes: int) -> None:
+    def __init__(self) -> None:
         self.series: list[tuple[str, str]] = []
-        self.episodes = Episodes(most_episodes)
         self._numbers: dict[tuple[str, str], int] = {}
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
 
@@ -42,20 +40,17 @@ class Overview:
         self._spool.close()
 
     def add(self, verdicts: list[Verdict]) -> None:
-        numbers, episodes, records = self._numbers, self.episodes, []
+        numbers, records = self._numbers, []
         for verdict in verdicts:
             name, label = (verdict.node, verdict.channel), verdict.label
             series = numbers.get(name)
             if series is None:
                 series = numbers[name] = len(self.series)
                 self.series.append(name)
-            if label in FLAGGED or series in episodes.open:
-                if not verdict.late:
-                    episodes.follow(series, verdict)
+            if label == ERROR:
                 if verdict.kind == SILENT:
                     continue
-                if label == ERROR:
-                    records.append(_pack(series, _ESTIMATE, verdict.time, verdict.estimate))
+                records.append(_pack(series, _ESTIMATE, verdict.time, verdict.estimate))
             records.append(_pack(series, _LABEL_NUMBERS[label], verdict.time, verdict.value))
         self._spool.write(b"".join(records))
 

@@ -1,0 +1,7 @@
+"""The limits that several parts enforce."""
+
+from typing import Final
+
+MAX_NAME_BYTES: Final = 200
+MAX_SERIES: Final = 100_000
+MAX_TEXT_LENGTH: Final = 1000
