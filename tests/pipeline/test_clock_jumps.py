@@ -60,7 +60,11 @@ def shown(reports, tmp_path):
         return {name: node.kind for name, node in sink.nodes.current().items() if node.state == "error"}
 
 
-MIXES = [[clock] * 4 for clock in ("none", "own", "gateway")] + [["own", "none", "gateway", "own"], ["none", "own"] * 2]
+MIXES = [[clock] * 4 for clock in ("none", "own", "gateway")] + [
+    ["own", "none", "gateway", "own"],
+    ["none", "own"] * 2,
+    ["gateway", "own", "own", "own"],
+]
 
 
 @pytest.mark.parametrize("clocks", MIXES, ids="-".join)

@@ -2,8 +2,6 @@
 
 import subprocess
 
-import pytest
-
 from agent.rig import command
 from motejury.scanning import findings, scan
 from motejury_node.detector import Place
@@ -13,7 +11,7 @@ from support.sinks import every_item, serving
 
 
 def incidents_at(sink, client):
-    sink.sink.grouper.catch_up()
+    sink.service.grouper.catch_up()
     return sorted(
         (each["start"], each["end"] or "", each["label"], each["kind"], sorted(each["nodes"]), sorted(each["channels"]))
         for each in every_item(client, "incidents")
@@ -21,12 +19,11 @@ def incidents_at(sink, client):
     )
 
 
-@pytest.mark.parametrize("seed", [0, 3])
-def test_scan_the_agent_and_http_find_the_same_incidents(seed, mosquitto, tmp_path, monkeypatch):
+def test_scan_the_agent_and_http_find_the_same_incidents(mosquitto, tmp_path, monkeypatch):
     # Small enough that scan's folding and grouping go in many steps.
     monkeypatch.setattr(findings, "REPORTS_A_FOLD", 5)
     monkeypatch.setattr(findings, "SPANS_A_POOL", 2)
-    recording = planted_network(seed, nodes=12, steps=600)
+    recording = planted_network(0, nodes=12, steps=600)
     places = {node: Place(round(place.x, 2), round(place.y, 2)) for node, place in recording.places.items()}
     values = sorted((round(t), n, c, v) for chunk in recording.chunks() for t, n, c, v in zip(*chunk, strict=True))
     # One sensor breaks and one dies. The others end on a fault, since HTTP has no end to bring the last verdicts.

@@ -166,7 +166,9 @@ def test_a_restart_tells_only_what_has_changed_about_a_doubted_limit(was_past, s
 def test_a_limit_that_an_error_ended_in_a_version_1_snapshot_is_told_again(letter, expected):
     reporter, verdicts = Reporter(FROST), stream("." + letter * 2, [-2] * 3)
     reporter.add(verdicts[:2])
-    reporter = Reporter.restore(json.dumps(msgspec.msgpack.decode(reporter.snapshot()) | {"version": 1}).encode(), FROST)
+    reporter = Reporter.restore(
+        json.dumps(msgspec.msgpack.decode(reporter.snapshot()) | {"version": 1}).encode(), FROST
+    )
     reporter.add(verdicts[2:])
     assert story(reporter.take_reports()) == expected
 

@@ -180,7 +180,7 @@ class NetworkClock(Struct):
         seconds = self.host.adopt()
         self.last_arrival += seconds
         for node in self._nodes.values():
-            node.arrival += seconds
+            node.values = None  # its pace cannot be told across the jump
         if self.is_live and seconds < 0:
             self._rewind(wall, -seconds)
         elif self.is_live and seconds > TOLERANCE:
