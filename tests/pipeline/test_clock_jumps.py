@@ -2,14 +2,16 @@
 
 import os
 import random
+import time
 from contextlib import closing
 from dataclasses import dataclass
 
 import pytest
 
-from agent.rig import START, Core
+from agent.rig import START, Core, Listener, running_agent
 from motejury_sink.service import Sink
 from motejury_sink.settings import Settings
+from support.servers import wait_for
 from support.sinks import batch
 
 HOUR, DAY, PERIOD = 3600.0, 86400.0, 60.0
@@ -164,3 +166,22 @@ def test_whatever_the_gateways_clock_does_the_sink_ends_with_the_faults_that_las
     standing.pop("clock@gw", None)
     assert standing == {"a": "range", "c": "silent"}
     assert site.blamed() <= {("a", "range"), ("b", "range"), ("c", "silent")}
+
+
+def test_a_running_agent_reports_a_fault_just_after_its_clock_is_set_back(mosquitto, tmp_path, monkeypatch):
+    real_time = time.time
+    with Listener(mosquitto.port) as sink, running_agent(mosquitto, tmp_path):
+
+        def send(steps, value_of):
+            for step in range(steps):
+                sink.publish("motejury/v1/readings", {"node": "a", "temperature": value_of(step)})
+                time.sleep(0.02)
+
+        send(10, lambda step: 20 + step / 10)
+        send(6, lambda _: -127)
+        send(10, lambda step: 20 + step / 10)
+        wait_for(lambda: len(sink.story()) > 1, "the recovery")
+        monkeypatch.setattr(time, "time", lambda: real_time() - 2 * HOUR)
+        send(8, lambda _: -127)
+        wait_for(lambda: any(r.kind == "range" and r.time < real_time() - HOUR for r in sink.reports.values()), "it")
+        wait_for(lambda: sink.story()[-1][1] == "error", "the fault to be the latest report")

@@ -72,6 +72,7 @@ class NetworkClock(Struct):
     """`counts_from_zero` allows for a recording whose times are seconds since its start.
 
     `wall` is a time by the host's clock, and an `arrival` is the same less any jump that is not believed.
+    The sink stores every field, so a new one needs a default.
     """
 
     is_live: bool = False
