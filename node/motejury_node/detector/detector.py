@@ -145,9 +145,9 @@ class Detector:
         series = self._network.hosted.get(node, {}).get(channel)
         return [] if series is None else [beacon.node for beacon in series.next_neighbours()]
 
-    def snapshot(self) -> bytes:
-        """All that has been learned, and the readings that await a verdict."""
-        return snapshot.save(self._network, self.counts)
+    def snapshot(self, packed: bool = True) -> bytes:
+        """All that has been learned, and the readings that await a verdict. Packing takes most of the time."""
+        return snapshot.save(self._network, self.counts, packed)
 
     @staticmethod
     def restore(

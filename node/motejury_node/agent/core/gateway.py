@@ -87,6 +87,17 @@ class Gateway:
             if node in self._passers_by:
                 self.bridges.forget(node)
 
+    def adopt(self, reports: list[Report]) -> None:
+        """Take these for what the sink was last told, as it says so."""
+        for report in reports:
+            self._ledger.note(report)
+            if report.channel:
+                self._reporter.assume(report.node, report.channel, report.label, report.kind, report.past_limit)
+            elif report.kind == "clock":
+                self._clock.assume_reported(report.node)
+            elif report.kind == "bridge":
+                self.bridges.assume_reported(report.node)
+
     def take(self, items: Iterable[Item], arrival: float) -> None:
         self._watch_clock(arrival)
         for item in items:
@@ -165,7 +176,7 @@ class Gateway:
         learned.is_live = self._clock.is_live
         learned.clock_lead, learned.timekeepers = self._clock.host.lead, sorted(self._clock.host.timekeepers)
         learned.paces, learned.silences = self.bridges.paces, self.bridges.silences
-        return learned.with_snapshots(self.detector.snapshot(), self._reporter.snapshot())
+        return learned.with_snapshots(self.detector.snapshot(packed=False), self._reporter.snapshot())
 
     def counts(self) -> dict[str, int]:
         counts = self.detector.counts

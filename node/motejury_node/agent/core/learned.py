@@ -40,6 +40,7 @@ class Learned(Struct):
     followed: dict[str, Progress] = {}
     verdict_file: Progress = msgspec.field(default_factory=Progress)
     learned_from: str = ""
+    journal: int = 0
 
     def with_snapshots(self, detector: bytes, reporter: bytes) -> "Learned":
         """A copy that shares nothing, so that it can be written while judging goes on."""
