@@ -17,7 +17,7 @@ from motejury_node.mqtt import DEFAULT_PORTS, Broker
 from motejury_sink.alerts.alerter import Alerter
 from motejury_sink.alerts.targets import targets_of
 from motejury_sink.api.app import create_app
-from motejury_sink.ingest.link import Link
+from motejury_sink.ingest.link import GatewayLink
 from motejury_sink.jobs import log, repeat
 from motejury_sink.service import Sink
 from motejury_sink.settings import Settings
@@ -130,7 +130,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         stack.enter_context(tuned_interpreter())
         # Before anything is stored, so that a new target hears of every incident from now on.
         alerters = [Alerter(sink, target) for target in targets]
-        link = Link(sink, broker)
+        link = GatewayLink(sink, broker)
         jobs = [link.run(), repeat(lambda: asyncio.to_thread(sink.judge, []), SILENCE_CHECK_SECONDS)]
         jobs += [sink.health.watch(), repeat(lambda: _await_stopped_gateways(sink), GATEWAY_CHECK_SECONDS)]
         jobs += [alerter.run() for alerter in alerters]
