@@ -55,9 +55,11 @@ x-postgres-sink: &postgres-sink
 x-agent-config: &agent-config ./deploy/compose/agent.toml:/etc/motejury/agent.toml:ro
 
 # Agents need no sink to start: their outbox holds reports until one acknowledges them.
+# Each has a fixed host name, so that a new container resumes its session at the broker.
 x-agent: &agent
   <<: *motejury
   command: node --broker mqtt://mosquitto:1883 --state /data --nodes /layout/nodes.csv --config /etc/motejury/agent.toml
+  mem_limit: 768M
   depends_on:
     mosquitto: { condition: service_healthy }
     layout: { condition: service_completed_successfully }
@@ -98,6 +100,7 @@ services:
 
   gw1:
     <<: *agent
+    hostname: gw1
     environment:
       MOTEJURY_NAME: gw1
       MOTEJURY_BROKER_USERNAME: gw1
@@ -106,6 +109,7 @@ services:
 
   gw2:
     <<: *agent
+    hostname: gw2
     environment:
       MOTEJURY_NAME: gw2
       MOTEJURY_BROKER_USERNAME: gw2
@@ -114,6 +118,7 @@ services:
 
   gw3:
     <<: *agent
+    hostname: gw3
     environment:
       MOTEJURY_NAME: gw3
       MOTEJURY_BROKER_USERNAME: gw3

@@ -1,14 +1,18 @@
 """The agent on Mosquitto with 500 series: its message rate beside a bare aiomqtt loop, and its resident memory.
+Then how long a save holds up judging at 5,000 series, and the memory at the default limit of series.
 
-Needs Linux, Mosquitto and River. `--readings N` shortens or lengthens the memory run.
+Needs Linux, Mosquitto, aiomqtt and River. `--readings N` shortens or lengthens the memory run.
 """
 
 import argparse
+import asyncio
 import contextlib
+import itertools
 import json
 import math
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -19,7 +23,11 @@ from pathlib import Path
 
 import paho.mqtt.client as paho
 
+from motejury_node.agent import Config
+from motejury_node.agent.counters import Counters
+from motejury_node.agent.disk.storage import Storage
 from motejury_node.detector import detector
+from motejury_node.inputs.records import Reading
 from motejury_node.wire import codec
 from motejury_node.wire.messages import Ack, Batch
 from motejury_node.wire.topics import topic
@@ -29,6 +37,8 @@ from support.servers import Mosquitto
 
 SERIES, WARM_UP_STEPS, STEPS_A_ROUND, ROUNDS = 500, 120, 20, 5
 STEPS_AHEAD = 10
+SAVED_SERIES, MOST_SERIES = 5000, Config(broker="").max_series
+UNIT = Path(__file__).parents[1] / "deploy/motejury-node.service"
 START = 1_600_000_000
 RIVER = "import river.anomaly, sys; print(flush=True); sys.stdin.read()"
 BARE_LOOP = """
@@ -48,13 +58,13 @@ asyncio.run(main())
 """
 
 
-def steps():
+def steps(series=SERIES):
     """Each step is one reading from every node. About one reading in 500 is part of a fault."""
     noise = random.Random(1)
-    wobbles = [noise.gauss(0, 0.05) for _ in range(10_007)]
+    wobbles = [noise.gauss(0, 0.05) for _ in range(9007 + series)]
     for step in range(10**9):
-        level, faulty, at = 20 + 3 * math.sin(step / 229), step // 30 * 37 % SERIES, noise.randrange(9000)
-        values = [level + node % 7 + wobbles[at + node] + 5 * (node == faulty) for node in range(SERIES)]
+        level, faulty, at = 20 + 3 * math.sin(step / 229), step // 30 * 37 % series, noise.randrange(9000)
+        values = [level + node % 7 + wobbles[at + node] + 5 * (node == faulty) for node in range(series)]
         stamp = START + step * 60
         yield [f'{{"time":{stamp},"node":"n{node}","temperature":{value:.2f}}}' for node, value in enumerate(values)]
 
@@ -157,7 +167,7 @@ def compare_rates(driver, broker, folder):
     for column, unit in enumerate(("a second", "a CPU second")):
         loop, ours = (statistics.median(each[column] for each in rounds) for rounds in rates.values())
         print(
-            f"  messages {unit}: bare aiomqtt loop {loop:,.0f}, agent {ours:,.0f}, ratio {ours / loop:.2f} (goal: 0.70)"
+            f"  messages {unit}: bare aiomqtt loop {loop:,.0f}, agent {ours:,.0f}, ratio {ours / loop:.2f} (goal: 1.00)"
         )
 
 
@@ -180,6 +190,56 @@ def compare_memory(driver, broker, folder, readings):
     print(f"  agent at its peak {peak:.1f} MB, River {theirs:.1f} MB, ratio {peak / theirs:.2f} (goal: 0.50)")
 
 
+def write_places(file, series):
+    file.write_text("node,x,y\n" + "".join(f"n{node},{node % 100},{node // 100}\n" for node in range(series)))
+    return file
+
+
+async def longest_hold_up(storage):
+    """The longest wait between two turns of the event loop, and the whole save's seconds."""
+    saving = asyncio.create_task(storage.save_aside())
+    turns = [time.perf_counter()]
+    while not saving.done():
+        await asyncio.sleep(0.001)
+        turns.append(time.perf_counter())
+    return max(later - earlier for earlier, later in itertools.pairwise(turns)), turns[-1] - turns[0]
+
+
+def time_saves(folder):
+    config = Config(broker="", state=folder / "saves", nodes=write_places(folder / "saves.csv", SAVED_SERIES))
+    with Storage(config, Counters()) as storage:
+        for messages in itertools.islice(steps(SAVED_SERIES), WARM_UP_STEPS):
+            rows = map(json.loads, messages)
+            readings = [Reading(row["node"], row["time"], {"temperature": row["temperature"]}, "mqtt") for row in rows]
+            storage.gateway.take(readings, time.time())
+            storage.drain()
+        storage.outbox.commit()
+        held, whole = zip(*(asyncio.run(longest_hold_up(storage)) for _ in range(ROUNDS)), strict=True)
+    size = (config.state / "learned.bin").stat().st_size / 1e6
+    print(f"A save of {SAVED_SERIES:,} series takes {statistics.median(whole):.2f} s and {size:.0f} MB")
+    print(f"  it holds up judging for {statistics.median(held):.3f} s, at worst {max(held):.3f} s (goal: 0.200)")
+
+
+def memory_at_the_limit(driver, broker, folder):
+    """With everything that takes memory for each series, through saves, a kill and the recovery from it."""
+    nodes, stream = write_places(folder / "full.csv", MOST_SERIES), steps(MOST_SERIES)
+    words = "-m", "motejury", "node", "--config", folder / "full.toml"
+    settings = f"name = 'full'\nstate = 'full'\nnodes = '{nodes.name}'\nhome_assistant = true"
+    (folder / "full.toml").write_text(f"broker = '{broker.url}'\n{settings}")
+    peaks = []
+    for count, unanswered in ((WARM_UP_STEPS, 3), (10, 0)):
+        with started(*words, stderr=subprocess.DEVNULL) as agent:
+            driver.wait(driver.online)
+            for step in range(count):
+                driver.client.publish(topic("readings", "full"), f"[{','.join(next(stream))}]")
+                driver.wait(driver.progress, step >= unanswered)
+            peaks.append(resident_mb(agent, "VmHWM"))
+        driver.wait(driver.online)
+    limit = re.search(r"MemoryMax=(\d+)M", UNIT.read_text())[1]
+    print(f"Peak memory at {MOST_SERIES:,} series, with Home Assistant (shipped limit: {limit} MB)")
+    print(f"  running {peaks[0]:.0f} MB, recovering from a kill {peaks[1]:.0f} MB")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--readings", type=int, default=5_000_000)
@@ -194,6 +254,8 @@ def main():
         driver = Driver(broker.port)
         compare_rates(driver, broker, Path(name))
         compare_memory(driver, broker, Path(name), readings)
+        time_saves(Path(name))
+        memory_at_the_limit(driver, broker, Path(name))
 
 
 if __name__ == "__main__":

@@ -15,9 +15,11 @@ PATIENCE_SECONDS = 5
 
 
 async def await_message(address: str, topic: str) -> None:
-    async with asyncio.timeout(PATIENCE_SECONDS), connect(Broker.from_url(address)) as client:
+    heard = asyncio.Event()
+    connecting = connect(Broker.from_url(address), on_message=lambda *_: heard.set())
+    async with asyncio.timeout(PATIENCE_SECONDS), connecting as client:
         await client.listen([topic])
-        await anext(client.messages)
+        await heard.wait()
 
 
 def check(address: str, topic: str = "") -> None:

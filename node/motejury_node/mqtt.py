@@ -11,18 +11,23 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
-import aiomqtt
+from paho.mqtt import client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from motejury_node.errors import UserError
-from motejury_node.mqtt_client import NO_ANSWER, Client
+from motejury_node.mqtt_client import Client, HungUpError, MessageHandler, NoConnectionError
 
-__all__ = ["Broker", "BrokerError", "Client", "MessageHandler", "connect", "secret", "stay_connected"]
+__all__ = ["Broker", "BrokerError", "Client", "MessageHandler", "Will", "connect", "secret", "stay_connected"]
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 KEEP_ALIVE_SECONDS = 30
+SESSION_SECONDS = 7 * 86400
+_MOST_IN_FLIGHT = 65_535
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 15.0
 _REMINDER_SECONDS = 600
 # By the words of OpenSSL's complaint. From 3.13 on, Python holds certificates to RFC 5280.
@@ -37,11 +42,7 @@ _CERTIFICATE_ADVICE = (
     ),
 )
 
-MessageHandler = Callable[[str, bytes, bool], None]
-
 log = logging.getLogger("motejury.mqtt")
-# paho logs each failure in its own words; stay_connected says it once, with the broker's address.
-_unheard = logging.Logger("motejury.paho", logging.CRITICAL)
 
 
 def secret(variable: str, file: Path | None = None) -> str | None:
@@ -130,33 +131,57 @@ def _tls_context(
     return context
 
 
-def _client(broker: Broker, identifier: str | None, will: aiomqtt.Will | None, handle: MessageHandler | None) -> Client:
-    class Unqueued(asyncio.Queue[aiomqtt.Message]):
-        """Handling each message as it is read leaves any backlog with the broker, which bounds it."""
+@dataclass(frozen=True)
+class Will:
+    """Published and retained by the broker if the connection ends without a goodbye."""
 
-        def put_nowait(self, message: aiomqtt.Message) -> None:
-            assert handle
-            try:
-                handle(message.topic.value, message.payload, message.retain)
-            except Exception:
-                # aiomqtt would drop the connection without a word, and again for each retained copy.
-                log.exception("a message on %r could not be handled", message.topic.value[:200])
+    topic: str
+    payload: bytes
 
-    is_websocket = broker.scheme in ("ws", "wss")
-    return Client(
-        broker.host,
-        broker.port,
-        username=broker.username,
-        password=broker.password,
-        identifier=identifier or f"motejury{os.urandom(7).hex()}",
-        will=will,
-        keepalive=KEEP_ALIVE_SECONDS,
-        logger=_unheard,
-        queue_type=Unqueued if handle else None,
-        tls_context=broker.tls,
-        transport="websockets" if is_websocket else "tcp",
-        websocket_path=(broker.path or "/mqtt") if is_websocket else None,
-    )
+
+async def _open(
+    broker: Broker, identifier: str, will: Will | None, on_message: MessageHandler | None, is_lasting: bool
+) -> Client:
+    async def attempt(properties: Properties | None) -> Client:
+        is_websocket = broker.scheme in ("ws", "wss")
+        mqtt = paho.Client(
+            CallbackAPIVersion.VERSION2,
+            identifier,
+            clean_session=None if properties else not is_lasting,
+            protocol=paho.MQTTv5 if properties else paho.MQTTv311,
+            transport="websockets" if is_websocket else "tcp",
+            reconnect_on_failure=False,
+        )
+        if broker.username:
+            mqtt.username_pw_set(broker.username, broker.password)
+        if broker.tls:
+            mqtt.tls_set_context(broker.tls)
+        if is_websocket:
+            mqtt.ws_set_options(broker.path or "/mqtt")
+        if will:
+            mqtt.will_set(will.topic, will.payload, qos=1, retain=True)
+        options: dict[str, Any] = {"clean_start": False, "properties": properties} if properties else {}
+        client = Client(mqtt, on_message)
+        try:
+            await client.open(lambda: mqtt.connect(broker.host, broker.port, KEEP_ALIVE_SECONDS, **options))
+        except asyncio.CancelledError:
+            await client.leave()
+            raise
+        except BaseException:
+            client.drop()
+            raise
+        return client
+
+    if is_lasting:
+        # Under MQTT 3.1.1 Mosquitto keeps 20 messages in flight, and drops what a burst adds past its queue.
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.SessionExpiryInterval, properties.ReceiveMaximum = SESSION_SECONDS, _MOST_IN_FLIGHT
+        try:
+            return await attempt(properties)
+        except NoConnectionError as error:
+            if not isinstance(error, HungUpError) and "protocol version" not in str(error):
+                raise
+    return await attempt(None)
 
 
 def _trouble(broker: Broker, error: BaseException, was_connected: bool) -> str:
@@ -170,7 +195,7 @@ def _trouble(broker: Broker, error: BaseException, was_connected: bool) -> str:
     elif "CERTIFICATE_VERIFY_FAILED" in cause:
         advice = next((advice for words, advice in _CERTIFICATE_ADVICE if re.search(words, cause, re.IGNORECASE)), "")
         cause = f"its certificate is not trusted{advice and '; '}{advice} ({cause})"
-    elif cause == NO_ANSWER:
+    elif not cause:
         cause = "it does not answer; check the port, whether it wants TLS, and any client certificate"
     return f"cannot connect to the broker at {broker}: {cause}"
 
@@ -180,17 +205,27 @@ async def connect(
     broker: Broker,
     *,
     identifier: str | None = None,
-    will: aiomqtt.Will | None = None,
+    will: Will | None = None,
     on_message: MessageHandler | None = None,
+    is_lasting: bool = False,
 ) -> AsyncIterator[Client]:
-    """One connection. Raises BrokerError, naming the cause, if it cannot be made or is lost."""
+    """One connection. Raises BrokerError, naming the cause, if it cannot be made or is lost.
+
+    If the session `is_lasting`, the broker keeps what comes for this `identifier` at QoS 1 while it is away.
+    """
     was_connected = False
     trouble = None
     try:
-        async with _client(broker, identifier, will, on_message) as client:
-            was_connected = True
+        client = await _open(broker, identifier or f"motejury{os.urandom(7).hex()}", will, on_message, is_lasting)
+        was_connected = True
+        try:
             yield client
-    except* aiomqtt.MqttError as errors:
+        except Exception:
+            client.drop()
+            raise
+        finally:
+            await client.leave()
+    except* NoConnectionError as errors:
         trouble = _trouble(broker, errors, was_connected)
     if trouble:
         raise BrokerError(trouble)
@@ -205,18 +240,26 @@ async def stay_connected(
     session: Callable[[Client], Awaitable[None]],
     *,
     identifier: str | None = None,
-    will: Callable[[], aiomqtt.Will] | None = None,
+    will: Callable[[], Will] | None = None,
     on_message: MessageHandler | None = None,
     on_lost: Callable[[], None] | None = None,
+    is_lasting: bool = False,
+    prepare: Callable[[], Awaitable[None]] | None = None,
 ) -> None:
-    """Run `session` on each connection until it returns. `will` makes each one's last will."""
+    """Run `session` on each connection until it returns. `prepare` runs before each, and `will` makes its will."""
     wait = _FIRST_WAIT
     said, said_at = "", 0.0
     while True:
         began = time.monotonic()
         try:
+            if prepare:
+                await prepare()
             async with connect(
-                broker, identifier=identifier, will=will() if will else None, on_message=on_message
+                broker,
+                identifier=identifier,
+                will=will() if will else None,
+                on_message=on_message,
+                is_lasting=is_lasting,
             ) as client:
                 log.info("connected to the broker at %s", broker)
                 said = ""

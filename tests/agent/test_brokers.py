@@ -54,13 +54,14 @@ def test_secrets_come_from_the_environment_or_a_file(tmp_path, monkeypatch):
 
 
 async def echo(broker):
-    async with connect(broker) as client:
+    heard = asyncio.Queue()
+    async with connect(broker, on_message=lambda _, payload, __: heard.put_nowait(payload)) as client:
         await client.listen([topic("summaries", "gw1")])
         payloads = [b"x" * size for size in (0, 100, 101, 16_356, 16_357, 100_000)]
-        client.send_many([(topic("summaries", "gw1").encode(), payload) for payload in payloads])
-        raw = client._client.socket()
-        assert getattr(raw, "_socket", raw).getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
-        return [(await anext(client.messages)).payload for _ in payloads] == payloads
+        for payload in payloads:
+            client.send(topic("summaries", "gw1"), payload)
+        assert client._wire.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+        return [await heard.get() for _ in payloads] == payloads
 
 
 @pytest.fixture(scope="module")
@@ -196,13 +197,14 @@ def test_the_access_rules_stop_a_gateway_from_writing_as_another(secured):
 
 
 def heard_by(secured, reader, topic_filter, act):
-    """The first message that a user hears once `act` has run."""
+    """The topic and payload of the first message that a user hears once `act` has run."""
 
     async def listen():
-        async with connect(login(secured, reader)) as client:
+        heard = asyncio.Queue()
+        async with connect(login(secured, reader), on_message=lambda *message: heard.put_nowait(message[:2])) as client:
             await client.listen([topic_filter])
             await act()
-            return await asyncio.wait_for(anext(client.messages), 10)
+            return await asyncio.wait_for(heard.get(), 10)
 
     return asyncio.run(listen())
 
@@ -213,7 +215,7 @@ def test_the_access_rules_let_home_assistant_announce_itself(secured):
             await client.publish("homeassistant/status", "online", qos=1)
 
     for reader in ("gw1", "sensors"):
-        assert heard_by(secured, reader, "homeassistant/status", announce).payload == b"online"
+        assert heard_by(secured, reader, "homeassistant/status", announce)[1] == b"online"
 
 
 def test_a_gateway_with_a_dot_in_its_name_is_told_the_rule_that_lets_its_discovery_through(secured, tmp_path, caplog):
@@ -225,7 +227,7 @@ def test_a_gateway_with_a_dot_in_its_name_is_told_the_rule_that_lets_its_discove
     url = f"mqtt://pi.home:pi.home-secret@127.0.0.1:{secured.port}"
     with running_agent(secured, tmp_path, broker=url, name="pi.home", home_assistant=True):
         message = heard_by(secured, "viewer", "homeassistant/device/#", send_readings)
-    assert re.fullmatch(r"homeassistant/device/pi_home/\w+/config", message.topic.value)
+    assert re.fullmatch(r"homeassistant/device/pi_home/\w+/config", message[0])
     assert re.findall("`(.*?)`", caplog.text) == re.findall(r"#(\w.*)", (DEPLOY / "mosquitto.acl").read_text())
 
 

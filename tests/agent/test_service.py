@@ -280,21 +280,3 @@ def test_check_shows_what_it_hears_and_changes_nothing(mosquitto, sink, tmp_path
     assert re.search(r"n0 +temperature +20\.\d+ +n[12], n[12]", shown)
     assert not sink.statuses
     assert not (tmp_path / "state").exists()
-
-
-def test_a_save_that_outlasts_the_keep_alive_costs_no_connection_and_no_reading(mosquitto, sink, tmp_path, monkeypatch):
-    monkeypatch.setattr("motejury_node.mqtt.KEEP_ALIVE_SECONDS", 1)
-    monkeypatch.setattr("motejury_node.agent.traffic.links._PING_SECONDS", 0.1)
-    save = StateFolder.save
-
-    def slow_save(*_):
-        monkeypatch.setattr(StateFolder, "save", save)
-        # Mosquitto looks for quiet clients only every five seconds.
-        time.sleep(8)
-        send(sink, failing("during"))
-
-    monkeypatch.setattr(StateFolder, "save", slow_save)
-    with running_agent(mosquitto, tmp_path, save_interval=0.1):
-        send(sink, failing("before"))
-        wait_for(lambda: sink.story("during"), "the readings that came during the save", 30)
-        assert {status.state for status in sink.statuses} == {"online"}

@@ -9,7 +9,7 @@ from agent.rig import START
 from motejury_node.agent import Config
 from motejury_node.agent.core.ledger import Told
 from motejury_node.agent.counters import Counters
-from motejury_node.agent.disk import outbox
+from motejury_node.agent.disk import outbox, state
 from motejury_node.agent.disk.storage import Storage
 from motejury_node.errors import UserError
 from motejury_node.inputs.records import Reading
@@ -62,6 +62,51 @@ def test_the_outbox_remembers_that_a_fault_was_told_as_past_its_limit(tmp_path):
         storage.outbox.commit()
     with opened(tmp_path) as storage:
         assert storage.outbox.told() == {("a", "x"): Told(1, "error", "offset", True)}
+
+
+def test_acknowledged_batches_are_kept_in_spare_room_with_reports_the_longest(tmp_path):
+    counters = Counters()
+    with opened(tmp_path, counters, max_outbox_mb=0.04) as storage:
+        for number in range(30):
+            add(storage, number)
+            storage.outbox.acknowledge(parcel.token for parcel in storage.outbox.waiting(9, ()))
+            storage.outbox.commit()
+    with opened(tmp_path, counters, max_outbox_mb=0.04) as storage:
+        assert storage.outbox.is_empty
+        count = storage.outbox.restore_all_but([])
+        assert 5 < count < 10
+        assert contents(storage) == (list(range(30 - count, 30)), [])
+    assert not +counters
+
+
+def journal_readings(storage, steps, value=1.0):
+    for step in steps:
+        storage.journal.note_items([Reading("a", START + step, {"temperature": value})], START + step)
+
+
+@pytest.mark.parametrize("tail", [b"", b"\0\0\0\x30\x94", bytes(50), b"\xff" * 50])
+def test_the_journal_gives_back_what_a_crash_took_once_and_up_to_its_damage(tmp_path, tail):
+    with opened(tmp_path) as storage:
+        journal_readings(storage, range(6), -9999.0)
+    (file,) = tmp_path.glob("journal.*")
+    file.write_bytes(left := file.read_bytes() + tail)
+    for _ in range(2):
+        with opened(tmp_path) as storage:
+            assert storage.gateway.counts()["readings"] == 6
+            assert storage.gateway.counts()["repeats"] == 0
+            assert contents(storage)[0] == [START]
+        assert not list(tmp_path.glob("journal.*"))
+        # As after a crash between a save and the removal of the journal.
+        file.write_bytes(left)
+
+
+def test_a_full_journal_calls_for_a_save(tmp_path, monkeypatch):
+    monkeypatch.setattr("motejury_node.agent.disk.storage.FULL_BYTES", 1000)
+    monkeypatch.setattr("motejury_node.agent.disk.storage._LEAST_INTERVAL", 0)
+    with opened(tmp_path) as storage:
+        assert not storage.is_save_due(900)
+        journal_readings(storage, range(100))
+        assert storage.is_save_due(900)
 
 
 def fill_disk(storage, is_full=True):
@@ -127,7 +172,7 @@ def test_files_that_cannot_be_used_are_refused_untouched(tmp_path, trouble, caus
     with opened(tmp_path) as storage:
         add(storage, 7)
     if trouble == "state":
-        (tmp_path / "learned.bin").write_bytes(b"motejury learned state 2\nanything")
+        (tmp_path / "learned.bin").write_bytes(b"motejury learned state %d\nanything" % (state.VERSION + 1))
     elif trouble == "outbox":
         database = sqlite3.connect(tmp_path / "outbox.sqlite")
         database.execute(f"PRAGMA user_version = {outbox.VERSION + 1}")

@@ -1,9 +1,11 @@
 """Real servers on loopback."""
 
+import contextlib
 import os
 import shutil
 import socket
 import subprocess
+import threading
 import time
 
 import pytest
@@ -65,3 +67,48 @@ class Mosquitto:
 def mosquitto(tmp_path):
     with Mosquitto(tmp_path) as broker:
         yield broker
+
+
+class Proxy:
+    """A link to a port on loopback. While it is cut it passes nothing, not even a hang-up."""
+
+    def __init__(self, url):
+        self._target = "127.0.0.1", int(url.rpartition(":")[2])
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"mqtt://127.0.0.1:{self._listener.getsockname()[1]}"
+        self._is_whole = threading.Event()
+        self._sockets = [self._listener]
+        self.cut, self.mend = self._is_whole.clear, self._is_whole.set
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                self._sockets.append(near := self._listener.accept()[0])
+                self._is_whole.wait()
+                self._sockets.append(far := socket.create_connection(self._target))
+                for ends in ((near, far), (far, near)):
+                    threading.Thread(target=self._pass, args=ends, daemon=True).start()
+
+    def _pass(self, source, target):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                self._is_whole.wait()
+                target.sendall(data)
+        self._is_whole.wait()
+        with contextlib.suppress(OSError):
+            target.shutdown(socket.SHUT_RDWR)
+
+    def __enter__(self):
+        self.mend()
+        self._accepting = threading.Thread(target=self._accept, daemon=True)
+        self._accepting.start()
+        return self
+
+    def __exit__(self, *_):
+        self.mend()
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._accepting.join()
+        for each in self._sockets:
+            with contextlib.suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+            each.close()

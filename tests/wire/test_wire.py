@@ -14,7 +14,18 @@ from motejury_node.agent.disk.outbox import _OTHERS_A_BATCH, _REPORTS_A_BATCH
 from motejury_node.detector import Summary, channel_key
 from motejury_node.errors import UserError
 from motejury_node.wire import codec, summaries, topics
-from motejury_node.wire.messages import Ack, Batch, Digest, Directory, NodeEntry, Report, Sample
+from motejury_node.wire.messages import (
+    Ack,
+    Batch,
+    Digest,
+    Directory,
+    Holdings,
+    NodeEntry,
+    Report,
+    Sample,
+    Status,
+    standing_mark,
+)
 
 SPECIFICATION = Path(__file__).parents[2] / "docs/wire-format.md"
 
@@ -92,11 +103,17 @@ def test_a_bad_batch_is_named(message, cause):
 
 def test_a_summary_message_has_a_limit():
     with pytest.raises(UserError, match="over the limit"):
-        summaries.decode_summaries(bytes(summaries.MAX_MESSAGE_BYTES + 1))
+        summaries.decode_summaries(bytes(summaries.MAX_SUMMARIES_BYTES + 1))
 
 
 def test_later_releases_may_add_fields():
     assert codec.decode(framed(["r", [{"node": "a", "new": 1}], "new"]), Directory) == Directory("r", (NodeEntry("a"),))
+
+
+def test_a_gateway_of_the_first_release_reads_an_ack_with_holdings():
+    first_ack = msgspec.defstruct("Ack", [("tokens", tuple[str, ...])], array_like=True)
+    holdings = Holdings(((1, 2),), (Report(0, "a", "b", "error"),))
+    assert codec.decode(codec.encode(Ack(("t",), holdings)), first_ack).tokens == ("t",)
 
 
 def test_the_largest_batches_that_an_agent_makes_are_within_the_limit():
@@ -124,5 +141,6 @@ def test_the_examples_in_the_specification():
     assert codec.decode(batch, Batch) == Batch("a1", (report,))
     assert report.id in page
     assert codec.decode(ack, Ack) == Ack(("a1",))
-    for shape in (Batch, Report, Sample, Digest, NodeEntry, Directory):
+    assert standing_mark([("shed", "temperature", "error", "range")]) in page
+    for shape in (Batch, Report, Sample, Digest, NodeEntry, Directory, Ack, Holdings, Status):
         assert all(f"`{field}`" in page for field in shape.__struct_fields__)

@@ -20,9 +20,10 @@ from motejury_node.tables import ReadOptions
 
 STDIN = Path("-")
 MAX_CONFIG_BYTES = 1 << 20
+MAX_GATEWAY_NAME = 64
 _Setting = TypeVar("_Setting")
 # These are the characters that read the same in a topic as in a broker's access rules.
-_NAME = re.compile(r"[A-Za-z0-9._~-]{1,64}")
+_NAME = re.compile(rf"[A-Za-z0-9._~-]{{1,{MAX_GATEWAY_NAME}}}")
 
 
 class BrokerSettings(Struct, frozen=True):
@@ -89,7 +90,8 @@ class Config(Struct, frozen=True, kw_only=True):
     def check(self) -> None:
         """All that can be told without opening a file."""
         if self.name is not None and not _NAME.fullmatch(self.name):
-            raise UserError(f"the name {self.name!r} should be 1 to 64 letters, digits, dots, dashes and underscores")
+            allowed = f"1 to {MAX_GATEWAY_NAME} letters, digits, dots, dashes and underscores"
+            raise UserError(f"the name {self.name!r} should be {allowed}")
         if self.home_assistant and not self.publish_verdicts:
             raise UserError("home_assistant shows the published verdicts, so it needs publish_verdicts = true")
         self.detector_settings()

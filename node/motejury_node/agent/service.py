@@ -9,27 +9,26 @@ from motejury_node.agent.config import Config
 from motejury_node.agent.counters import Counters, log
 from motejury_node.agent.disk.storage import Storage
 from motejury_node.agent.disk.tables import read_recording
+from motejury_node.agent.traffic.connections import Connection
 from motejury_node.agent.traffic.courier import Courier
 from motejury_node.agent.traffic.home_assistant import HomeAssistant, warn_of_access_rules
 from motejury_node.agent.traffic.intake import Intake
-from motejury_node.agent.traffic.links import Link, kept_alive
 from motejury_node.agent.traffic.outputs import VerdictTopics
+from motejury_node.agent.traffic.reconciler import Reconciler
 from motejury_node.agent.traffic.streams import Stream
+from motejury_node.agent.traffic.watch import TICK_SECONDS, Watch
 from motejury_node.errors import UserError
 from motejury_node.inputs.records import Item
+from motejury_node.mqtt import Broker, Client, MessageHandler
 from motejury_node.wire import codec
 from motejury_node.wire.messages import Ack, Directory, Status
 from motejury_node.wire.summaries import decode_summaries, encode_summaries
 from motejury_node.wire.topics import every_gateway, gateway_of, topic
 
-_TICK_SECONDS = 0.25
 # Messages that arrive within this time are passed on together, which is far cheaper than one by one.
 _GATHER_SECONDS = 0.005
 _URGENT_COMMIT_SECONDS, _COMMIT_SECONDS = 0.05, 2.0
-# After a long save or a slow disk, readings are waiting to be read, and their sensors are not silent.
-_STALL_SECONDS = 2.0
 _STATUS_SECONDS = 60.0
-_SENSOR_BROKER, _SENSOR_BROKER_PATIENCE = "sensor-broker", 30.0
 _SUMMARIES_A_MESSAGE = 4000
 _VALUES_A_CHUNK = 2000
 _REPLAY_SAVE_SECONDS = 5.0
@@ -47,33 +46,45 @@ class Agent:
         self._brokers = config.brokers()
         self._flush_due: asyncio.TimerHandle | None = None
         self._committed_at = 0.0
+        self._is_save_asked = False
 
     async def run(self) -> None:
         with Storage(self.config, self.counters) as self._storage:
             self._assemble()
-            links = [asyncio.create_task(link.run()) for link in self._links]
+            connecting = [asyncio.create_task(each.run()) for each in self._connections]
             work = [asyncio.create_task(job) for job in self._jobs()]
             try:
-                done, _ = await asyncio.wait([*links, *work], return_when=asyncio.FIRST_COMPLETED)
+                try:
+                    done, _ = await asyncio.wait([*connecting, *work], return_when=asyncio.FIRST_COMPLETED)
+                except asyncio.CancelledError:
+                    await _cancel(work)
+                    self._gateway.settle_held()
+                    await self._save()
+                    await self._say_goodbye()
+                    raise
                 done.pop().result()
-            except asyncio.CancelledError:
-                self._gateway.settle_held()
-                self._save()
+                await _cancel(work)
+                await self._say_goodbye()
+            except Exception:
+                for connection in self._connections:
+                    connection.drop()
                 raise
             finally:
-                await _cancel(work)
-                await asyncio.gather(*(link.say_goodbye() for link in self._links))
-                await _cancel(links)
+                await _cancel([*work, *connecting])
                 if self._flush_due:
                     self._flush_due.cancel()
                 self._storage.drain()
                 self._outbox.commit()
+
+    async def _say_goodbye(self) -> None:
+        await asyncio.gather(*(connection.say_goodbye() for connection in self._connections))
 
     def _assemble(self) -> None:
         config, storage = self.config, self._storage
         self._gateway, self._outbox, name = storage.gateway, storage.outbox, storage.name
         self._intake = Intake(config.live_inputs(), name, self.counters, storage.learned.owners)
         self._courier = Courier(self._outbox, topic("reports", name), self.counters)
+        self._reconciler = Reconciler(self._outbox, self._gateway, self.counters)
         registry = self._gateway.registry
         home = HomeAssistant(name, registry, storage.learned.shown, config.units) if config.home_assistant else None
         self._topics = VerdictTopics(name, registry, home, self.counters)
@@ -82,44 +93,57 @@ class Agent:
             self._gateway.resume_live(time.time())
         self._gateway.apply(storage.directory, time.time())
 
-        # With a clean session, QoS 1 would save no reading, and it makes a broker drop a burst sooner.
-        readings = dict.fromkeys(self._intake.filters, 0)
-        own = {self._acks: 1, self._directory: 1, every_gateway("summaries"): 0}
-        main, sensors = self._brokers
-        status, client_id = topic("status", name), storage.folder.client_id
-        self._main = self._sensors = self._local = Link(
-            main, client_id("main"), own | ({} if sensors else readings), status, self._status, self._hear, self._rewire
-        )
-        if sensors:
-            # The Things Stack's server takes nothing but downlinks.
-            is_writable = all(each.format != "things_stack" for each in config.inputs)
-            status = status if is_writable else ""
-            self._sensors = Link(
-                sensors, client_id("sensors"), readings, status, self._status, self._read, self._rewire
-            )
-            self._local = self._sensors if is_writable else self._main
-        self._links = list(dict.fromkeys([self._main, self._sensors]))
-        self._sink_client = self._main.client
+        self._connect(name)
         if home:
             warn_of_access_rules(name, self._local.broker.username)
+
+    def _connect(self, name: str) -> None:
+        main, sensors = self._brokers
+        # The Things Stack's server keeps no session, and takes nothing but downlinks.
+        is_full_broker = all(each.format != "things_stack" for each in self.config.inputs)
+        own = {self._acks: 1, self._directory: 1, every_gateway("summaries"): 0}
+        status = topic("status", name)
+
+        def connection(
+            broker: Broker, role: str, own: dict[str, int], readings: list[str], status: str, hear: MessageHandler
+        ) -> Connection:
+            identifier, lasting = self._storage.folder.client_id(role), readings if is_full_broker else []
+            subscriptions = own | dict.fromkeys(readings, 0)
+            return Connection(broker, identifier, subscriptions, lasting, status, self._status, hear, self._rewire)
+
+        filters = self._intake.filters
+        self._main = connection(main, "main", own, [] if sensors else filters, status, self._hear)
+        self._sensors = self._local = self._main
+        if sensors:
+            self._sensors = connection(sensors, "sensors", {}, filters, status if is_full_broker else "", self._read)
+            self._local = self._sensors if is_full_broker else self._main
+        self._connections = list(dict.fromkeys([self._main, self._sensors]))
+        self._sink_client: Client | None = None
 
     def _jobs(self) -> list[Coroutine[Any, Any, None]]:
         followed = self._storage.learned.followed
         lines = [source for source in self._intake.sources if source.settings.has_lines]
         jobs = [self._read_lines(Stream(source, self._intake, self.counters, followed)) for source in lines]
-        return [*jobs, self._keep_time(), *([self._replay()] if self.config.recording else [])]
+        jobs += [self._keep_sending(), self._keep_saving()]
+        if self.config.recording:
+            return [*jobs, self._replay()]
+        watch = Watch(self._gateway, self._sensors if self._intake.filters else None, self._sensors is not self._main)
+        return [*jobs, watch.keep_time(), watch.confirm_silences()]
 
     def _status(self, state: Literal["online", "stopped"]) -> Status:
         counters = {**self._gateway.counts(), **+self.counters, "outbox_batches": self._outbox.saved_batches}
-        return Status(state, time.time(), self._storage.directory.revision, counters)
+        # A recording's reports are of the past, and say nothing of what stands now.
+        standing = "" if self.config.recording else self._reconciler.mark()
+        return Status(state, time.time(), self._storage.directory.revision, counters, standing)
 
     def _rewire(self) -> None:
-        if self._sink_client is not self._main.client:
-            self._sink_client = self._main.client
-            self._courier.start_over(self._main.client)
+        client = self._main.client if self._main.is_subscribed else None
+        if self._sink_client is not client:
+            self._sink_client = client
+            self._courier.start_over(client)
         self._topics.client = self._local.client
         self._topics.announce_all()
-        is_connected = all(link.client for link in self._links)
+        is_connected = all(connection.is_subscribed for connection in self._connections)
         self._storage.folder.show_connected(is_connected)
         (self.ready.set if is_connected else self.ready.clear)()
 
@@ -128,8 +152,10 @@ class Agent:
             if name.startswith(_SUMMARIES):
                 if name != self._own_summaries and not retained:
                     self._gateway.hear(gateway_of(name), decode_summaries(payload))
+                    if self._intake.filters:
+                        self._storage.journal.note_summaries(gateway_of(name), payload, time.time())
             elif name == self._acks:
-                self._courier.acknowledge(codec.decode(payload, Ack).tokens)
+                self._take_ack(codec.decode(payload, Ack))
             elif name == self._directory:
                 self._apply(codec.decode(payload, Directory))
             else:
@@ -139,13 +165,22 @@ class Agent:
 
     def _read(self, name: str, payload: bytes, retained: bool) -> None:
         arrival = time.time()
-        self._take(self._intake.message(name, payload, retained, arrival), arrival)
+        items = self._intake.message(name, payload, retained, arrival)
+        self._storage.journal.note_items(items, arrival)
+        self._take(items, arrival)
         if self._flush_due is None:
             self._flush_due = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._flush)
 
     def _take(self, items: list[Item], arrival: float) -> None:
         self._topics.note_units(items)
         self._gateway.take(items, arrival)
+
+    def _take_ack(self, ack: Ack) -> None:
+        self._courier.acknowledge(ack.tokens)
+        if ack.holdings and not self.config.recording:
+            self._flush()
+            self._reconciler.compare(ack.holdings)
+            self._commit()
 
     def _apply(self, directory: Directory) -> None:
         if directory != self._storage.directory:
@@ -155,7 +190,8 @@ class Agent:
             self._topics.announce_all()
             self._flush()
             self._outbox.commit()
-        self._courier.start_over(self._main.client)
+            self._is_save_asked = True
+        self._courier.start_over(self._sink_client)
         self._main.publish_status()
 
     def _flush(self) -> None:
@@ -179,39 +215,32 @@ class Agent:
         self._committed_at = time.monotonic()
         self._courier.send()
 
-    def _save(self) -> None:
+    async def _save(self) -> None:
         self._flush()
-        with kept_alive(self._links):
-            self._storage.save()
+        await self._storage.save_aside()
         self._courier.send()
 
-    async def _keep_time(self) -> None:
-        status_at, judged = time.monotonic(), self._gateway.detector.counts.readings
-        now = status_at
+    async def _keep_sending(self) -> None:
+        status_at = time.monotonic()
         while True:
-            await asyncio.sleep(_TICK_SECONDS)
-            before, now = now, time.monotonic()
-            if not self.config.recording:
-                self._watch_sensors(now, has_stalled=now - before > _STALL_SECONDS)
-            is_asked = self._storage.folder.answer_acceptances(self._accept_level)
+            await asyncio.sleep(TICK_SECONDS)
+            self._is_save_asked |= self._storage.folder.answer_acceptances(self._accept_level)
             self._flush()
             self._courier.resend_if_due()
-            if now - status_at > _STATUS_SECONDS:
-                status_at = now
-                for link in self._links:
-                    link.publish_status()
-            is_due = self._storage.is_save_due(self.config.save_interval)
-            if is_asked or (is_due and judged != self._gateway.detector.counts.readings):
-                judged = self._gateway.detector.counts.readings
-                self._save()
+            if time.monotonic() - status_at > _STATUS_SECONDS:
+                status_at = time.monotonic()
+                for connection in self._connections:
+                    connection.publish_status()
 
-    def _watch_sensors(self, now: float, has_stalled: bool) -> None:
-        wall, link, bridges = time.time(), self._sensors, self._gateway.bridges
-        if link is not self._main and link.client:
-            bridges.says(_SENSOR_BROKER, True, wall)
-        elif link is not self._main and now - link.lost_at > _SENSOR_BROKER_PATIENCE:
-            bridges.is_down(_SENSOR_BROKER, wall, f"the sensors' broker at {link.broker} cannot be reached")
-        self._gateway.tick(wall, is_listening=not has_stalled and (bool(link.client) or not self._intake.filters))
+    async def _keep_saving(self) -> None:
+        storage, counts = self._storage, self._gateway.detector.counts
+        judged = counts.readings
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            has_news = judged != counts.readings or storage.journal.size
+            if self._is_save_asked or (has_news and storage.is_save_due(self.config.save_interval)):
+                judged, self._is_save_asked = counts.readings, False
+                await self._save()
 
     def _accept_level(self, node: str, channel: str | None) -> bool:
         is_known = self._gateway.detector.accept(node, channel)
@@ -222,6 +251,9 @@ class Agent:
     async def _read_lines(self, stream: Stream) -> None:
         await self._first_attempts()
         async for items in stream:
+            # A file is read again from the saved position, and standard input may be too.
+            if stream.is_serial:
+                self._storage.journal.note_items(items, time.time())
             self._take(items, time.time())
             await self._pass_on(is_recording=not self._gateway.is_live)
         if self.counters["bad_messages"] and not self._gateway.counts()["nodes"]:
@@ -243,13 +275,13 @@ class Agent:
             gateway.replay(chunk.times, chunk.nodes, chunk.channels, chunk.values)
             progress.position = chunk.position
             if storage.is_save_due(min(self.config.save_interval, _REPLAY_SAVE_SECONDS)):
-                self._save()
+                await self._save()
             await self._pass_on(is_recording=True)
         await self._finish()
 
     async def _first_attempts(self) -> None:
-        for link in self._links:
-            await link.has_tried.wait()
+        for connection in self._connections:
+            await connection.has_tried.wait()
 
     async def _pass_on(self, is_recording: bool) -> None:
         """A recording can wait, so it does, before a limit could cost a report."""
@@ -257,15 +289,15 @@ class Agent:
         await asyncio.sleep(0)
         while is_recording and self._outbox.is_half_full:
             self.counters.trouble("input_pauses", "the outbox is half full: the recording waits for the sink")
-            await asyncio.sleep(_TICK_SECONDS)
+            await asyncio.sleep(TICK_SECONDS)
             self._commit()
-        for link in self._links if is_recording else ():
-            if link.client:
-                await link.client.drain()
+        for connection in self._connections if is_recording else ():
+            if connection.client:
+                await connection.client.drain()
 
     async def _finish(self) -> None:
         self._gateway.finish()
-        self._save()
+        await self._save()
         while not self._outbox.is_empty:
             await asyncio.sleep(0.01)
         self._commit()
@@ -274,8 +306,6 @@ class Agent:
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
-    # A cancellation can be lost when it meets the end of a wait inside aiomqtt.
-    while unfinished := [task for task in tasks if not task.done()]:
-        for task in unfinished:
-            task.cancel()
-        await asyncio.wait(unfinished, timeout=1)
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)

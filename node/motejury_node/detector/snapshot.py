@@ -1,7 +1,7 @@
-"""A detector's memory as bytes: a gzip stream of records, written and read a series at a time.
+"""A detector's memory as bytes, which may be packed with gzip.
 
-A record is a line of JSON, and after it as many little-endian 64-bit floats as its `floats` says: the kernel's
-arrays, in the order of `kernel/slots.py`.
+One line of JSON lists the beacons and the series. Their arrays follow in that order, as little-endian 64-bit floats
+laid out as in `kernel/slots.py`, so that a snapshot is little more than a copy.
 """
 
 import gzip
@@ -15,25 +15,17 @@ from typing import Any, Final
 from motejury_node.detector import first_snapshots
 from motejury_node.detector.hosted import HostedSeries
 from motejury_node.detector.kernel.arrays import Floats
+from motejury_node.detector.kernel.beacon import Beacon
 from motejury_node.detector.network import Network
 from motejury_node.errors import UserError
 
 VERSION: Final = 2
 _COUNTS: Final = ("readings", "summaries", "summary_bytes", "repeats", "late", "refused")
-_FIELDS: Final = ("turn", "since_review", "last", "before_leap", "since_leap", "late_in_a_row", "is_silent", "serial")
+_GZIP: Final = b"\x1f\x8b"
 
 
 def _fingerprint(network: Network) -> int:
     return zlib.crc32(repr(sorted(network.places.items())).encode())
-
-
-def _write(file: io.BufferedIOBase, line: dict[str, Any], arrays: list[Floats]) -> None:
-    floats = array("d")
-    for values in arrays:
-        floats.frombytes(bytes(memoryview(values)))
-    if sys.byteorder == "big":
-        floats.byteswap()
-    file.write(json.dumps(line | {"floats": len(floats)}, separators=(",", ":")).encode() + b"\n" + floats.tobytes())
 
 
 def _read(file: io.BufferedIOBase, count: int) -> list[float]:
@@ -43,35 +35,65 @@ def _read(file: io.BufferedIOBase, count: int) -> list[float]:
     return floats.tolist()
 
 
-def _fill(arrays: list[Floats], floats: list[float]) -> None:
-    taken = 0
-    for values in arrays:
-        for slot in range(len(values)):
-            values[slot] = floats[taken + slot]
-        taken += len(values)
+def _fill(values: Floats, floats: list[float]) -> None:
+    for slot in range(len(values)):
+        values[slot] = floats[slot]
 
 
-def save(network: Network, counts: object) -> bytes:
-    packed = io.BytesIO()
-    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1, mtime=0) as file:
-        head = {"version": VERSION, "counts": {name: getattr(counts, name) for name in _COUNTS}}
-        head |= {"next_serial": network.next_serial, "places": _fingerprint(network), "judge": network.model.checksum}
-        _write(file, head, [])
-        for (key, _), roster in network.rosters.items():
-            for beacon in roster.beacons.values():
-                _write(file, {"beacon": beacon.node, "key": key}, [beacon.summaries])
-        for series in network.all_series():
-            line = {name: getattr(series, name) for name in _FIELDS}
-            line |= {"series": series.node, "channel": series.channel.name}
-            line["neighbours"] = [beacon.node for beacon in series.neighbours]
-            line["reviewed"] = None if series.revision < 0 else series.revision == series.roster.revision
-            _write(file, line, [series.ring, series.state, series.links, series.memory])
-    return packed.getvalue()
+def _describe(series: HostedSeries) -> list[object]:
+    return [
+        series.node,
+        series.channel.name,
+        [beacon.node for beacon in series.neighbours],
+        None if series.revision < 0 else series.revision == series.roster.revision,
+        series.turn,
+        series.since_review,
+        series.last,
+        series.before_leap,
+        series.since_leap,
+        series.late_in_a_row,
+        series.is_silent,
+        series.serial,
+    ]
+
+
+def save(network: Network, counts: object, packed: bool) -> bytes:
+    beacons: list[tuple[str, int]] = []
+    arrays: list[memoryview] = []
+    for (key, _), roster in network.rosters.items():
+        for beacon in roster.beacons.values():
+            beacons.append((beacon.node, key))
+            arrays.append(memoryview(beacon.summaries))
+    hosted = network.all_series()
+    for series in hosted:
+        arrays += [memoryview(series.ring), memoryview(series.state), memoryview(series.links)]
+        arrays.append(memoryview(series.memory))
+    if sys.byteorder == "big":
+        floats = array("d", b"".join(arrays))
+        floats.byteswap()
+        arrays = [memoryview(floats.tobytes())]
+    head = {
+        "version": VERSION,
+        "counts": {name: getattr(counts, name) for name in _COUNTS},
+        "next_serial": network.next_serial,
+        "places": _fingerprint(network),
+        "judge": network.model.checksum,
+        "memory_size": network.model.memory_size,
+        "beacons": beacons,
+        "series": [_describe(series) for series in hosted],
+    }
+    line = json.dumps(head, separators=(",", ":"), check_circular=False).encode() + b"\n"
+    plain = b"".join([memoryview(line), *arrays])
+    return gzip.compress(plain, compresslevel=1, mtime=0) if packed else plain
+
+
+def _opened(snapshot: bytes) -> io.BufferedIOBase:
+    return gzip.GzipFile(fileobj=io.BytesIO(snapshot)) if snapshot.startswith(_GZIP) else io.BytesIO(snapshot)
 
 
 def load(snapshot: bytes, network: Network, counts: object) -> None:
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(snapshot)) as file:
+        with _opened(snapshot) as file:
             head = json.loads(file.readline())
             if head["version"] > VERSION:
                 raise UserError(
@@ -92,23 +114,25 @@ def load(snapshot: bytes, network: Network, counts: object) -> None:
 
 def _load(file: io.BufferedIOBase, network: Network, head: dict[str, Any]) -> None:
     same_places = head["places"] == _fingerprint(network)
-    while text := file.readline():
-        line = json.loads(text)
-        floats = _read(file, line["floats"])
-        if "series" in line:
-            series = network.host_again(line["series"], line["channel"])
-            _load_series(series, line, floats, same_places)
-            if head["judge"] == network.model.checksum:  # another judge would misread this one's memory
-                _fill([series.memory], floats[len(floats) - len(series.memory) :])
-        elif beacon := network.beacon(line["beacon"], line["key"]):
-            _fill([beacon.summaries], floats)
-
-
-def _load_series(series: HostedSeries, line: dict[str, Any], floats: list[float], same_places: bool) -> None:
-    for name in _FIELDS:
-        setattr(series, name, line[name])
-    series.meet_again(line["neighbours"])
-    _fill([series.ring, series.state, series.links], floats)
-    if line["reviewed"] is not None:
-        # A roster's revision starts again on loading, and is at least 1.
-        series.revision = series.roster.revision if line["reviewed"] and same_places else 0
+    size = len(Beacon("").summaries)
+    for node, key in head["beacons"]:
+        floats = _read(file, size)
+        if beacon := network.beacon(node, key):
+            _fill(beacon.summaries, floats)
+    for node, channel, neighbours, is_reviewed, *fields in head["series"]:
+        series = network.host_again(node, channel)
+        series.turn, series.since_review, series.last, series.before_leap = fields[:4]
+        series.since_leap, series.late_in_a_row, series.is_silent, series.serial = fields[4:]
+        series.meet_again(neighbours)
+        _fill(series.ring, _read(file, len(series.ring)))
+        _fill(series.state, _read(file, len(series.state)))
+        _fill(series.links, _read(file, len(series.links)))
+        memory = _read(file, head["memory_size"])
+        if head["judge"] == network.model.checksum:  # another judge would misread this one's memory
+            _fill(series.memory, memory)
+        if is_reviewed is not None:
+            # A roster's revision starts again on loading, and is at least 1.
+            series.revision = series.roster.revision if is_reviewed and same_places else 0
+    # Only reading to its end makes gzip check its sum.
+    if file.read(1):
+        raise ValueError("it goes on after the last series")

@@ -1,14 +1,18 @@
 """The messages between a gateway and the sink. Times are Unix seconds."""
 
+from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Name = Annotated[str, Meta(min_length=1, max_length=200)]
+MAX_NAME_LENGTH = 200
+
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 Text = Annotated[str, Meta(max_length=1000)]
 Time = Annotated[float, Meta(ge=-2.2e9, le=7.2e9)]
 Number = Annotated[float, Meta(ge=-1.7e308, le=1.7e308)]
+Serial = Annotated[int, Meta(ge=0, le=2**53)]
 Label = Literal["normal", "event", "error", "suspect", "unchecked"]
 # Beside the detector's kinds: `clock` (bad time stamps), `bridge` (a bridge is down, and `node` names it) and
 # `limit` (a reading past a limit that the user set; its label is `event`). A suspect's is `local`, `drift` or empty.
@@ -33,7 +37,7 @@ class Report(Struct, array_like=True, frozen=True):
 
     time: Time
     node: Name
-    channel: Annotated[str, Meta(max_length=200)]
+    channel: Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
     label: Label
     kind: Kind = ""
     value: Number | None = None
@@ -82,18 +86,33 @@ class NodeEntry(Struct, frozen=True, omit_defaults=True):
 
 
 class Batch(Struct, array_like=True, frozen=True):
-    """Gateway to sink, resent until an Ack names its `token`. `nodes` are places from the gateway's own file."""
+    """Gateway to sink, resent until an Ack names its `token`. `nodes` are places from the gateway's own file.
+
+    Serials rise, as a rule by one, which lets the sink say in few bytes which batches it holds.
+    """
 
     token: Name
     reports: tuple[Report, ...] = ()
     digests: tuple[Digest, ...] = ()
     nodes: tuple[NodeEntry, ...] = ()
+    serial: Serial | None = None
 
 
-class Ack(Struct, array_like=True, frozen=True):
-    """Sink to gateway, after the commit."""
+class Holdings(Struct, array_like=True, frozen=True):
+    """What the sink has of a gateway: each run of serials, and the last report of each series that is open.
+
+    `standing` is None where the gateway's status has shown that the two agree on it.
+    """
+
+    serials: tuple[tuple[Serial, Serial], ...] = ()
+    standing: tuple[Report, ...] | None = None
+
+
+class Ack(Struct, array_like=True, frozen=True, omit_defaults=True):
+    """Sink to gateway, after the commit. One with `holdings` answers a status."""
 
     tokens: tuple[Name, ...]
+    holdings: Holdings | None = None
 
 
 class Directory(Struct, array_like=True, frozen=True):
@@ -104,9 +123,23 @@ class Directory(Struct, array_like=True, frozen=True):
 
 
 class Status(Struct, frozen=True):
-    """Gateway to anyone, as retained JSON. `offline` is the last will; `stopped` is an orderly exit."""
+    """Gateway to anyone, as retained JSON. `offline` is the last will; `stopped` is an orderly exit.
+
+    `standing` is the gateway's `standing_mark`, and asks the sink for its holdings.
+    """
 
     state: Literal["online", "offline", "stopped"]
     time: Time | None = None
     directory_revision: Text = ""
     counters: dict[Name, int] = {}
+    standing: Text = ""
+
+
+def is_open(label: str) -> bool:
+    return label not in ("normal", "unchecked")
+
+
+def standing_mark(series: Iterable[tuple[str, str, str, str]]) -> str:
+    """Of the node, channel, label and kind of each series that is open."""
+    lines = sorted("\0".join((*each, "")).encode() for each in series)
+    return blake2b(b"".join(lines), digest_size=8).hexdigest()

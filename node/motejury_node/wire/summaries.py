@@ -8,7 +8,7 @@ from motejury_node.detector.records import Summary
 from motejury_node.errors import UserError
 
 VERSION: Final = 1
-MAX_MESSAGE_BYTES: Final = 1 << 20
+MAX_SUMMARIES_BYTES: Final = 1 << 20
 _BODY: Final = struct.Struct(">HIBf")
 _BODY_BYTES: Final = 11
 _TICKS_PER_SECOND: Final = 16
@@ -29,8 +29,8 @@ def encode_summaries(summaries: list[Summary]) -> bytes:
 
 def decode_summaries(message: bytes) -> list[Summary]:
     """Raises UserError, naming the cause, unless the whole message is sound."""
-    if len(message) > MAX_MESSAGE_BYTES:
-        raise UserError(f"summary message of {len(message)} bytes is over the limit of {MAX_MESSAGE_BYTES}")
+    if len(message) > MAX_SUMMARIES_BYTES:
+        raise UserError(f"summary message of {len(message)} bytes is over the limit of {MAX_SUMMARIES_BYTES}")
     if not message:
         raise UserError("summary message is empty")
     if message[0] != VERSION:

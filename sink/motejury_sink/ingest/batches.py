@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from motejury_node.wire.messages import Batch, Digest
+from motejury_sink.ingest.holdings import note_serials
 from motejury_sink.operations import change_node
 from motejury_sink.store.database import Writer
 from motejury_sink.store.nodes import PLACE_FIELDS, POSITION_FIELDS, Node, NodeChanges
@@ -30,6 +31,7 @@ def store_batches(writer: Writer, batches: Sequence[tuple[str, Batch]]) -> int:
             _note_digest(nodes[digest.node], digest, gateway)
     add_digests(writer, (digest for _, batch in batches for digest in batch.digests))
     nodes.save()
+    note_serials(writer, batches)
     return add_reports(writer, ((gateway, report) for gateway, batch in batches for report in batch.reports))
 
 

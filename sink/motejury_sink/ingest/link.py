@@ -1,4 +1,4 @@
-"""The MQTT side: store what gateways send, then acknowledge it, and keep their directories current.
+"""The MQTT side: store what gateways send, then acknowledge it, and answer their statuses.
 
 Nothing here needs to survive a crash, since a gateway resends each batch until it is acknowledged.
 """
@@ -13,8 +13,9 @@ import msgspec
 from motejury_node.errors import UserError
 from motejury_node.mqtt import Broker, Client, stay_connected
 from motejury_node.wire import codec
-from motejury_node.wire.messages import Ack, Batch, Status
+from motejury_node.wire.messages import MAX_NAME_LENGTH, Ack, Batch, Holdings, Status
 from motejury_node.wire.topics import PREFIX, Stream, every_gateway, gateway_of, topic
+from motejury_sink.ingest.holdings import holdings_of
 from motejury_sink.jobs import Complaints, repeat
 from motejury_sink.operations import EMPTY_DIRECTORY
 from motejury_sink.service import Sink
@@ -22,7 +23,6 @@ from motejury_sink.store.gateways import OVERDUE_SECONDS, note_overdue
 
 MAX_WAITING_BYTES = 64 << 20
 MAX_STATUS_BYTES = 64 << 10
-MAX_GATEWAY_NAME = 200
 ITEMS_A_COMMIT = 10_000
 # Reports are grouped before they are acknowledged, unless more than this many changes wait.
 SMALL_BACKLOG = 1000
@@ -40,7 +40,7 @@ def _size(name: str, payload: bytes) -> int:
     return len(name) + len(payload) + 200
 
 
-class Link:
+class GatewayLink:
     def __init__(self, sink: Sink, broker: Broker) -> None:
         self._sink = sink
         self._broker = broker
@@ -51,6 +51,7 @@ class Link:
         self._complaints = Complaints()
         self._statuses: list[tuple[str, Status | None]] = []
         self._directories: dict[str, str] = {}
+        self._asking: dict[str, Status] = {}
         self._turn_due: float | None = None
         self._listening_since = 0.0
         self.subscribed = asyncio.Event()
@@ -104,6 +105,8 @@ class Link:
             is_behind = await self._store(batches)
         else:
             is_behind = (await asyncio.to_thread(self._sink.ledger)).is_behind
+        if self._asking and not (is_behind and self._waiting):
+            await self._send_holdings()
         if not is_behind:
             self._turn_due = None
             await self._await_more(IDLE_SECONDS)
@@ -129,8 +132,8 @@ class Link:
             self._waiting_bytes -= _size(name, payload)
             gateway = gateway_of(name)
             try:
-                if not 0 < len(gateway) <= MAX_GATEWAY_NAME:
-                    raise UserError(f"a gateway's name should have 1 to {MAX_GATEWAY_NAME} characters")
+                if not 0 < len(gateway) <= MAX_NAME_LENGTH:
+                    raise UserError(f"a gateway's name should have 1 to {MAX_NAME_LENGTH} characters")
                 if name.startswith(_STATUS_PREFIX):
                     self._take_status(gateway, payload)
                 else:
@@ -150,7 +153,10 @@ class Link:
         except (ValueError, RecursionError) as error:
             raise UserError(f"status message is malformed: {error}") from None
         self._statuses.append((gateway, status))
+        self._asking.pop(gateway, None)
         if status and status.state == "online":
+            if status.standing:
+                self._asking[gateway] = status
             self._directories[gateway] = status.directory_revision or EMPTY_DIRECTORY
         else:
             self._directories.pop(gateway, None)
@@ -173,6 +179,19 @@ class Link:
         if self._client:
             for gateway, own in tokens.items():
                 self._client.send(topic("acks", gateway), codec.encode(Ack(tuple(own))))
+
+    async def _send_holdings(self) -> None:
+        """Between two stores, so that no acknowledgement overtakes them. If lost, the next status asks again."""
+        asking, self._asking = self._asking, {}
+
+        def look_up() -> dict[str, Holdings]:
+            nodes = self._sink.nodes.current().values()
+            with self._sink.database.read() as reader:
+                return holdings_of(reader, nodes, asking)
+
+        for gateway, holdings in (await asyncio.to_thread(look_up)).items():
+            if self._client:
+                self._client.send(topic("acks", gateway), codec.encode(Ack((), holdings)))
 
     def _find_overdue(self) -> None:
         """Silence says something of a gateway only if the sink was listening, and has stored all that it heard."""

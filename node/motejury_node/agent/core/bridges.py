@@ -39,6 +39,7 @@ class _Bridge(Struct, gc=False):
     back_at: float = 0.0
     says_offline: bool = False
     is_reported: bool = False
+    is_quiet: bool = False
     changed_at: float = 0.0
     awake: float = 0.0
     nap: float = 0.0
@@ -53,8 +54,10 @@ class _Bridge(Struct, gc=False):
             # An outage is not a nap, so that grows by steps.
             self.nap = min(lasted, 2 * self.nap or lasted)
 
-    def is_overdue(self, pace: Pace, now: float) -> bool:
+    def is_overdue(self, pace: Pace, listening_since: float, now: float) -> bool:
         last = max(pace.last, self.last_heard, self.changed_at if self.nap else 0.0)
+        if now >= listening_since - TOLERANCE:
+            last = max(last, listening_since)
         return now > last + 2 * max(pace.gap or _UNKNOWN_GAP, self.nap)
 
     def has_woken_since(self, time: float) -> bool:
@@ -76,11 +79,14 @@ class Silence(Struct, array_like=True, gc=False):
 
 
 class Bridges:
+    """Unless it `may_blame`, it only notes that it `has_suspects`, so that the caller can check its own link first."""
+
     def __init__(self, gateway: str, paces: dict[str, Pace], silences: dict[str, dict[str, Silence]]) -> None:
         self.paces = paces
         self.silences = silences
         self.reports: list[Report] = []
         self.listening_since = 0.0
+        self.may_blame, self.has_suspects = True, False
         self._suffix = f"@{gateway}"
         self._bridges = {pace.bridge: _Bridge() for pace in paces.values()}
         self._reported_before: set[str] = set()
@@ -99,6 +105,8 @@ class Bridges:
                 waiting.pop(channel, None)
         bridge = self._bridges.get(name) or self._add(name)
         bridge.last_heard, bridge.changed_at = time, bridge.changed_at or time
+        if bridge.is_quiet:
+            bridge.is_quiet, bridge.back_at = False, time
         if bridge.says_offline or bridge.is_reported:
             self.says(name, True, time)
 
@@ -145,7 +153,10 @@ class Bridges:
             return []
         members = Counter(pace.bridge for pace in self.paces.values() if not pace.is_silent)
         for pace in self.paces.values() if offline else ():
-            if pace.bridge in offline and self._bridges[pace.bridge].is_overdue(pace, now):
+            is_overdue = pace.bridge in offline and self._bridges[pace.bridge].is_overdue(
+                pace, self.listening_since, now
+            )
+            if is_overdue and self._is_sure():
                 self.is_down(pace.bridge, now, f"{pace.bridge} says that it is offline; {_count(members[pace.bridge])}")
 
         released = []
@@ -163,18 +174,26 @@ class Bridges:
                 continue
             if not was_missed and pace.bridge and members[pace.bridge] > 1 and bridge.last_heard < noticed:
                 unheard[pace.bridge] += 1
+                # If it all went quiet at once, the first reading to come through says nothing of the other nodes.
+                bridge.is_quiet |= bridge.last_heard < (pace.last + noticed) / 2
+                continue
+            if not self._is_sure():
                 continue
             pace.is_silent = True
             released += [silence.verdict(node, channel) for channel, silence in waiting.items()]
             waiting.clear()
         for name, count in unheard.items():
-            if count > members[name] / 2:
+            if count > members[name] / 2 and self._is_sure():
                 self.is_down(name, now, f"nothing comes through {name}; {_count(members[name])}")
         return released
 
     def forget(self, node: str) -> None:
         self.paces.pop(node, None)
         self.silences.pop(node, None)
+
+    def _is_sure(self) -> bool:
+        self.has_suspects = not self.may_blame
+        return self.may_blame
 
     def _add(self, name: str) -> _Bridge:
         bridge = self._bridges.setdefault(name, _Bridge())

@@ -7,17 +7,20 @@ import socket
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from pathlib import Path
 
 import msgspec
 
+from motejury_node.agent.config import MAX_GATEWAY_NAME
 from motejury_node.agent.core.learned import Learned
 from motejury_node.agent.counters import Counters
 from motejury_node.errors import UserError
 
-VERSION = 1
+# Version 1 was not compressed.
+VERSION = 2
+_CHUNK_BYTES = 1 << 20
 _ANSWER_SECONDS = 5.0
 _HEADER = re.compile(rb"motejury learned state (\d{1,9})\n")
 
@@ -50,7 +53,7 @@ class StateFolder:
     def saved_name(self) -> str | None:
         with contextlib.suppress(OSError, UnicodeDecodeError):
             name = (self.path / "name").read_text().strip()
-            if name.isprintable() and 0 < len(name) <= 64:
+            if name.isprintable() and 0 < len(name) <= MAX_GATEWAY_NAME:
                 return name
         return None
 
@@ -59,11 +62,11 @@ class StateFolder:
         name = self.saved_name()
         if not name:
             name = f"{socket.gethostname().partition('.')[0][:40]}-{os.urandom(3).hex()}"
-            _write_whole(self.path / "name", f"{name}\n".encode())
+            _write_whole(self.path / "name", [f"{name}\n".encode()])
         return name
 
     def client_id(self, role: str) -> str:
-        """The same after a restart, so that the broker ends the old connection and its will does not come late."""
+        """The same after a restart, so that the broker resumes the session, and the old will does not come late."""
         identity = f"{self.default_name()} {socket.gethostname()} {self.path.resolve()} {role}"
         return "motejury" + blake2b(os.fsencode(identity), digest_size=7).hexdigest()
 
@@ -74,19 +77,18 @@ class StateFolder:
         header = _HEADER.match(content)
         if header and int(header[1]) > VERSION:
             raise UserError(f"{self._learned} was written by a newer release of motejury; it is left as it is")
-        if header and _checksum(body := memoryview(content)[header.end() : -4]) == content[-4:]:
-            with contextlib.suppress(msgspec.DecodeError):
-                return msgspec.msgpack.decode(body, type=Learned)
+        if header and zlib.crc32(body := memoryview(content)[header.end() : -4]).to_bytes(4) == content[-4:]:
+            with contextlib.suppress(msgspec.DecodeError, zlib.error):
+                return msgspec.msgpack.decode(zlib.decompress(body) if int(header[1]) > 1 else body, type=Learned)
         aside = self._learned.replace(self._learned.with_suffix(".damaged"))
         counters.trouble(
             "damaged_state", f"{self._learned} is damaged and was moved to {aside}; learning anew, the outbox is kept"
         )
         return Learned()
 
-    def save(self, learned: Learned) -> None:
-        """Raises OSError, and keeps the state saved before, if the disk is full."""
-        body = msgspec.msgpack.encode(learned)
-        _write_whole(self._learned, b"motejury learned state %d\n" % VERSION, body, _checksum(body))
+    def save(self, learned: bytes) -> None:
+        """Takes `Learned` as MessagePack. Raises OSError, and keeps the state saved before, if the disk is full."""
+        _write_whole(self._learned, _packed(learned))
 
     def show_connected(self, is_connected: bool) -> None:
         """For health checks, which must not stop the agent when the disk is full."""
@@ -101,7 +103,7 @@ class StateFolder:
         if not self.outbox.exists():
             raise UserError(f"{self.path} is not the state folder of an agent")
         request = self.path / f"accept-{os.urandom(6).hex()}.json"
-        _write_whole(request, msgspec.json.encode((node, channel)))
+        _write_whole(request, [msgspec.json.encode((node, channel))])
         deadline = time.monotonic() + _ANSWER_SECONDS
         while request.exists() or request.with_suffix(".taken").exists():
             if time.monotonic() > deadline:
@@ -127,11 +129,17 @@ class StateFolder:
         return is_asked
 
 
-def _checksum(body: bytes | memoryview) -> bytes:
-    return zlib.crc32(body).to_bytes(4)
+def _packed(body: bytes) -> Iterator[bytes]:
+    yield b"motejury learned state %d\n" % VERSION
+    packer, checksum = zlib.compressobj(1), 0
+    for at in range(0, len(body), _CHUNK_BYTES):
+        yield (part := packer.compress(body[at : at + _CHUNK_BYTES]))
+        checksum = zlib.crc32(part, checksum)
+    yield (part := packer.flush())
+    yield zlib.crc32(part, checksum).to_bytes(4)
 
 
-def _write_whole(path: Path, *parts: bytes) -> None:
+def _write_whole(path: Path, parts: Iterable[bytes]) -> None:
     """After a power cut the file is either as it was or as it should be."""
     draft = path.with_suffix(".draft")
     try:

@@ -38,7 +38,7 @@ class VerdictTopics:
     ) -> None:
         self._gateway, self._registry, self._counters = gateway, registry, counters
         self._home_assistant = home_assistant
-        self._topics: dict[str, dict[str, bytes]] = {}
+        self._topics: dict[str, dict[str, str]] = {}
         self.client: Client | None = None
 
     def note_units(self, items: list[Item]) -> None:
@@ -61,10 +61,8 @@ class VerdictTopics:
         if home:
             home.send_removals(client, self._last_verdict)
             home.announce(client, {(v.node, v.channel) for v in verdicts if not v.late})
-            pairs = zip(verdicts, messages, strict=True)
-            unsent = sum(not client.send(name.decode(), message, retain=not v.late) for v, (name, message) in pairs)
-        else:
-            unsent = len(messages) if messages and not client.send_many(messages) else 0
+        pairs = zip(verdicts, messages, strict=True)
+        unsent = sum(not client.send(name, message, retain=bool(home) and not v.late) for v, (name, message) in pairs)
         if unsent:
             self._counters.trouble("unpublished_verdicts", "the broker does not take every verdict", unsent)
 
@@ -74,7 +72,7 @@ class VerdictTopics:
             self._home_assistant.remove(node)
             self.publish([])
 
-    def _messages(self, verdicts: list[Verdict]) -> list[tuple[bytes, bytes]]:
+    def _messages(self, verdicts: list[Verdict]) -> list[tuple[str, bytes]]:
         entries = self._registry.entries
         moment, time_text, messages = None, "", []
         for v in verdicts:
@@ -97,6 +95,6 @@ class VerdictTopics:
             _VerdictMessage(now, node, channel, nan, nan, "unchecked", "", 0.0, _MISSING_FLAG, reason, False, False)
         )
 
-    def _add_topic(self, node: str, channel: str) -> bytes:
+    def _add_topic(self, node: str, channel: str) -> str:
         name = verdict_topic(self._gateway, node, channel)
-        return self._topics.setdefault(node, {}).setdefault(channel, name.encode())
+        return self._topics.setdefault(node, {}).setdefault(channel, name)

@@ -31,6 +31,7 @@ class Stream:
     def __init__(self, source: Source, intake: Intake, counters: Counters, followed: dict[str, Progress]) -> None:
         self._source, self._intake, self._counters, self._followed = source, intake, counters, followed
         settings = source.settings
+        self.is_serial = bool(settings.serial)
         self._is_stdin = settings.file == STDIN
         self._name = "standard input" if self._is_stdin else str(settings.serial or settings.file)
         self._bridge = "" if self._is_stdin else self._name
