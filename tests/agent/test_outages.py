@@ -125,6 +125,20 @@ def test_a_sleeping_device_is_not_overdue_for_wakes_that_the_gateway_could_not_h
     assert core.troubles("silent", "bridge") == []
 
 
+@pytest.mark.parametrize("backlog", [30, 1000])
+def test_a_backlog_without_time_stamps_is_not_taken_for_the_sensors_pace(backlog):
+    core = Core(now=(start := 1_700_000_000.0))
+    for step in range(300):
+        core.read(start + 60 * step, "a", 20 + step % 7)
+    back = start + 60 * (300 + backlog)
+    core.wait_until(back, is_listening=False)
+    for step in range(backlog):
+        core.read(back + step / 5000, "a", 20 + step % 7)
+    for step in range(1, 300):
+        core.read(back + 60 * step, "a", 20 + step % 7)
+    assert core.troubles("silent", "bridge") == []
+
+
 def digested(site):
     with site.sink.database.read() as reader:
         return reader.value("SELECT sum(readings) FROM digests")

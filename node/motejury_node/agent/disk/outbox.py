@@ -19,7 +19,7 @@ from motejury_node.agent.counters import Counters
 from motejury_node.agent.disk.delivered import ROW_BYTES, Delivered, Runs
 from motejury_node.errors import UserError
 from motejury_node.wire import codec
-from motejury_node.wire.messages import Batch, Digest, Directory, NodeEntry, Report, is_open
+from motejury_node.wire.messages import Batch, Digest, Directory, NodeEntry, Report
 
 MAX_UNSAVED_BYTES = 8 << 20
 # With the longest names and reasons, a batch of these sizes is still under the wire's limit.
@@ -116,7 +116,7 @@ class Outbox:
         rows = self._database.execute("SELECT node, channel, time, label, kind, past_limit FROM told")
         return {(node, channel): Told(time, label, kind, bool(past)) for node, channel, time, label, kind, past in rows}
 
-    def last_reports(self, only_open: bool = False) -> list[Report]:
+    def last_reports(self) -> list[Report]:
         """Like `told`, but whole, and without their samples."""
         rows = self._database.execute("SELECT report, time, node, channel, label, kind, past_limit FROM told")
         return [
@@ -124,7 +124,6 @@ class Outbox:
             if whole
             else Report(time, node, channel, label, kind, past_limit=bool(past))
             for whole, time, node, channel, label, kind, past in rows
-            if not only_open or is_open(label)
         ]
 
     def note_as_told(self, reports: list[Report]) -> None:
@@ -132,7 +131,8 @@ class Outbox:
 
     def is_old_copy(self, held: Runs) -> bool:
         """Whether the sink has batches from after this file's last and before this run's first."""
-        return any(last > self._last_saved_serial and first <= self._serial_at_start for first, last in held)
+        saved, start = self._last_saved_serial, self._serial_at_start
+        return saved < start and any(last > saved and first <= start for first, last in held)
 
     def restore_all_but(self, held: Runs) -> int:
         """Queue again what the sink has acknowledged and no longer holds. Returns how many batches."""

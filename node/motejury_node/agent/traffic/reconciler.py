@@ -16,7 +16,7 @@ class Reconciler:
         self._has_settled = False
 
     def mark(self) -> str:
-        return standing_mark((r.node, r.channel, r.label, r.kind) for r in self._outbox.last_reports(only_open=True))
+        return standing_mark((*series, t.label, t.kind) for series, t in self._outbox.told().items() if t.is_open)
 
     def compare(self, holdings: Holdings) -> None:
         """Call it with the gateway drained."""
