@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from motejury_node.detector.quantities import CONTINUOUS, PLAIN
 from motejury_node.errors import UserError
+from motejury_node.limits import MAX_SERIES
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Settings:
 
     sensitivity: float = 0.5
     channels: dict[str, ChannelType] = field(default_factory=dict)
-    max_series: int = 100_000
+    max_series: int = MAX_SERIES
     send_every_reading: bool = False
     checks: str = "both"
 

@@ -12,9 +12,9 @@ import msgspec
 from motejury_node.errors import UserError
 from motejury_node.inputs.quantities import usual_name
 from motejury_node.inputs.records import Recent
+from motejury_node.limits import MAX_NAME_BYTES
 from motejury_node.tables.times import TimeParser
 
-MAX_NAME_BYTES = 200
 MAX_CHANNELS = 256
 MAX_DEPTH = 8
 # Zoneless stamps this close to their arrival are taken for some local time.

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-MAX_NAME_LENGTH = 200
+from motejury_node.limits import MAX_NAME_BYTES, MAX_TEXT_LENGTH
 
-Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
-Text = Annotated[str, Meta(max_length=1000)]
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_BYTES)]
+Text = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
 Time = Annotated[float, Meta(ge=-2.2e9, le=7.2e9)]
 Number = Annotated[float, Meta(ge=-1.7e308, le=1.7e308)]
 Serial = Annotated[int, Meta(ge=0, le=2**53)]
@@ -37,7 +37,7 @@ class Report(Struct, array_like=True, frozen=True):
 
     time: Time
     node: Name
-    channel: Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
+    channel: Annotated[str, Meta(max_length=MAX_NAME_BYTES)]
     label: Label
     kind: Kind = ""
     value: Number | None = None

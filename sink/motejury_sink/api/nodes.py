@@ -8,9 +8,10 @@ from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+from motejury_node.limits import MAX_NAME_BYTES
 from motejury_node.tables import read_node_table
 from motejury_sink.api import shapes
-from motejury_sink.api.parameters import MAX_NAME, Name, NodeQuery, Paging, SinkDep
+from motejury_sink.api.parameters import Name, NodeQuery, Paging, SinkDep
 from motejury_sink.api.responses import answer, page, read_cursor, returns
 from motejury_sink.api.views import node_view
 from motejury_sink.operations import ConflictError, accept_levels, edit_nodes
@@ -19,9 +20,9 @@ from motejury_sink.store.nodes import Node, maintenance_key
 
 router = APIRouter(tags=["nodes"])
 
-NodeInPath = Annotated[str, Path(min_length=1, max_length=MAX_NAME, examples=["shed-4"])]
+NodeInPath = Annotated[str, Path(min_length=1, max_length=MAX_NAME_BYTES, examples=["shed-4"])]
 Metres = Annotated[float, Field(ge=-1e9, le=1e9)]
-Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME_BYTES)]
 _TABLE_BODY = {
     "requestBody": {
         "required": True,

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from fastapi import Depends, Request
 from pydantic import AfterValidator, BaseModel, Field, PlainValidator, TypeAdapter, WithJsonSchema
 
+from motejury_node.limits import MAX_NAME_BYTES
 from motejury_node.wire.messages import Kind, Label
 from motejury_sink.service import Sink
 from motejury_sink.store.incidents import Box, Status
@@ -16,7 +17,6 @@ from motejury_sink.store.nodes import Node
 from motejury_sink.store.search import Filter
 
 MAX_LIMIT = 10_000
-MAX_NAME = 200
 # A channel that no more nodes have is found sooner through those nodes than by walking back in time.
 FEW_NODES = 200
 _datetime = TypeAdapter(datetime)
@@ -58,7 +58,7 @@ Moment = Annotated[
     PlainValidator(_seconds),
     WithJsonSchema({"type": "string", "format": "date-time", "examples": ["2026-03-04T09:15:00Z"]}),
 ]
-Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_BYTES)]
 BoxText = Annotated[
     str, AfterValidator(_checked_box), WithJsonSchema({"type": "string", "pattern": r"^-?[0-9.]+(,-?[0-9.]+){3}$"})
 ]
@@ -99,7 +99,9 @@ class NodeFilter(Area):
     group: Name | None = None
     gateway: Name | None = None
     retired: bool | None = None
-    search: str | None = Field(None, max_length=MAX_NAME, description="Part of the id or name, in any letter case")
+    search: str | None = Field(
+        None, max_length=MAX_NAME_BYTES, description="Part of the id or name, in any letter case"
+    )
 
     def matching(self, sink: Sink) -> list[Node]:
         nodes = self.inside(sink.nodes.current().values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from motejury_node.detector.kernel.tuning import LEARNING_READINGS
 from motejury_node.wire.messages import Batch, Digest
 from motejury_sink.ingest.holdings import note_serials
 from motejury_sink.operations import change_node
@@ -9,9 +10,6 @@ from motejury_sink.store.database import Writer
 from motejury_sink.store.nodes import PLACE_FIELDS, POSITION_FIELDS, Node, NodeChanges
 from motejury_sink.store.reports import add_reports
 from motejury_sink.store.series import add_digests
-
-# A series makes no report when it has learned enough to be judged, which takes about this many readings.
-LEARNING_READINGS = 60
 
 
 def store_batches(writer: Writer, batches: Sequence[tuple[str, Batch]]) -> int:
@@ -41,5 +39,6 @@ def _note_digest(node: Node, digest: Digest, gateway: str) -> None:
     if channel.digested is None or digest.start > channel.digested:
         channel.digested = digest.end
         channel.readings += digest.count
+    # A series makes no report when it has learned enough to be judged.
     if channel.reported is None and channel.readings > LEARNING_READINGS:
         channel.label = "normal"

@@ -11,9 +11,10 @@ from collections import defaultdict, deque
 import msgspec
 
 from motejury_node.errors import UserError
+from motejury_node.limits import MAX_NAME_BYTES
 from motejury_node.mqtt import Broker, Client, stay_connected
 from motejury_node.wire import codec
-from motejury_node.wire.messages import MAX_NAME_LENGTH, Ack, Batch, Holdings, Status
+from motejury_node.wire.messages import Ack, Batch, Holdings, Status
 from motejury_node.wire.topics import PREFIX, Stream, every_gateway, gateway_of, topic
 from motejury_sink.ingest.holdings import holdings_of
 from motejury_sink.jobs import Complaints, repeat
@@ -132,8 +133,8 @@ class GatewayLink:
             self._waiting_bytes -= _size(name, payload)
             gateway = gateway_of(name)
             try:
-                if not 0 < len(gateway) <= MAX_NAME_LENGTH:
-                    raise UserError(f"a gateway's name should have 1 to {MAX_NAME_LENGTH} characters")
+                if not 0 < len(gateway) <= MAX_NAME_BYTES:
+                    raise UserError(f"a gateway's name should have 1 to {MAX_NAME_BYTES} characters")
                 if name.startswith(_STATUS_PREFIX):
                     self._take_status(gateway, payload)
                 else:

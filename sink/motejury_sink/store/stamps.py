@@ -2,13 +2,12 @@
 
 import time
 
-# Clocks that differ by no more than this many seconds count as agreeing.
-CLOCK_TOLERANCE = 300.0
+from motejury_node.pipeline.host_clock import TOLERANCE
 
 
 def horizon() -> float:
     """A later stamp is ahead of the sink's clock. That may be no fault: a fast simulation gets there too."""
-    return time.time() + CLOCK_TOLERANCE
+    return time.time() + TOLERANCE
 
 
 def supersedes(stamp: float, known: float | None) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from motejury_node.agent.core.clock import TOLERANCE
 from motejury_node.detector import Verdict
+from motejury_node.pipeline.host_clock import TOLERANCE
 from motejury_node.wire.messages import Report
 
 _LEAST_GRACE = 10.0

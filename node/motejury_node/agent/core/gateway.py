@@ -8,7 +8,7 @@ from motejury_node.agent.config import Config
 from motejury_node.agent.core.admission import PassersBy, Refusals
 from motejury_node.agent.core.bridges import Bridges
 from motejury_node.agent.core.learned import Learned
-from motejury_node.agent.core.ledger import Ledger
+from motejury_node.agent.core.ledger import Ledger, Told
 from motejury_node.agent.core.outages import Outages
 from motejury_node.agent.core.overlap import Overlap
 from motejury_node.agent.core.registry import Registry
@@ -76,10 +76,7 @@ class Gateway:
             self._resume_clock(wall)
         now = self.bridges.listening_since = self._last_tick = self._clock.time(wall)
         for (node, channel), told in self._ledger.restart(now).items():
-            self._pipeline.assume(node, channel, told.time, told.label, told.kind, told.past_limit)
-            if told.kind == "bridge":
-                self.bridges.assume_reported(node)
-        self._refusals.is_reported = self._ledger.is_open(self._refusals.node, "")
+            self._assume(node, channel, told)
         for node in dict.fromkeys(node for node, _ in self.detector.series()):
             pace = self.bridges.paces.get(node)
             if pace is None or self._may_pass(node, pace.bridge):
@@ -91,12 +88,14 @@ class Gateway:
         """Take these for what the sink was last told, as it says so."""
         for report in reports:
             self._ledger.note(report)
-            if report.channel:
-                self._reporter.assume(report.node, report.channel, report.label, report.kind, report.past_limit)
-            elif report.kind == "clock":
-                self._clock.assume_reported(report.node)
-            elif report.kind == "bridge":
-                self.bridges.assume_reported(report.node)
+            self._assume(report.node, report.channel, report)
+
+    def _assume(self, node: str, channel: str, told: Told | Report) -> None:
+        self._pipeline.assume(node, channel, told.time, told.label, told.kind, told.past_limit)
+        if told.kind == "bridge":
+            self.bridges.assume_reported(node)
+        elif node == self._refusals.node:
+            self._refusals.is_reported = self._ledger.is_open(node, "")
 
     def take(self, items: Iterable[Item], arrival: float) -> None:
         self._watch_clock(arrival)

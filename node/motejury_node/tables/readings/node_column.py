@@ -2,8 +2,8 @@
 
 import re
 
+from motejury_node.limits import MAX_SERIES
 from motejury_node.tables.names import find_roles, plain
-from motejury_node.tables.readings.recording import MAX_SERIES
 from motejury_node.tables.sheet import Sheet
 
 # Only for whole files: in a stream, these would take over from the node that the input is given.

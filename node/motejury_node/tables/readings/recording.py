@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from motejury_node.detector.records import Place
 
-MAX_SERIES = 100_000
-
 # Sorting a window at a time keeps the memory that it needs small.
 _WINDOW = 1 << 18
 

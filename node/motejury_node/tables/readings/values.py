@@ -10,16 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motejury_node.errors import UserError
+from motejury_node.limits import MAX_NAME_BYTES, MAX_SERIES
 from motejury_node.tables.names import plain, split_title
 from motejury_node.tables.numbers import TEXT, looks_like_number
 from motejury_node.tables.problems import NeedsOptionError
 from motejury_node.tables.readings.layout import Layout
-from motejury_node.tables.readings.recording import MAX_SERIES
 from motejury_node.tables.sheet import Block, Sheet
 from motejury_node.tables.sources import some
 from motejury_node.tables.writing import from_spreadsheet_text
 
-MAX_NAME_BYTES = 200
 NO_SERIES = -1
 
 _DIGIT = re.compile(r"\d")

@@ -12,7 +12,7 @@ from motejury_sink.outliers.records import Floats, Indices
 _MAX_REMEMBERED_ROWS = 2000
 
 
-class Layout:
+class Sites:
     """Everything here is shared between calls, and must not be modified."""
 
     def __init__(self, places: Floats, k: int | None) -> None:
@@ -20,9 +20,9 @@ class Layout:
         self._k = k or min(8, max(3, len(places) // 4))
 
     @staticmethod
-    def of(places: Floats, k: int | None = None) -> "Layout":
+    def of(places: Floats, k: int | None = None) -> "Sites":
         if len(places) > _MAX_REMEMBERED_ROWS:
-            return Layout(places, k)
+            return Sites(places, k)
         return _remembered(places.tobytes(), len(places), k)
 
     @cached_property
@@ -48,5 +48,5 @@ class Layout:
 
 
 @lru_cache(maxsize=8)
-def _remembered(places: bytes, rows: int, k: int | None) -> Layout:
-    return Layout(np.frombuffer(places).reshape(rows, -1), k)
+def _remembered(places: bytes, rows: int, k: int | None) -> Sites:
+    return Sites(np.frombuffer(places).reshape(rows, -1), k)

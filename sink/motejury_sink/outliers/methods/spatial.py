@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy.special import chdtri
 
-from motejury_sink.outliers.geometry.layout import Layout
+from motejury_sink.outliers.geometry.layout import Sites
 from motejury_sink.outliers.geometry.scales import resolutions
 from motejury_sink.outliers.methods.covariance import lengths, whitening
 from motejury_sink.outliers.records import Floats, Indices, Outliers
@@ -23,7 +23,7 @@ def spatial(values: Floats, places: Floats, *, k: int | None, threshold: float, 
     """
     rows = len(values)
     top = min(top or max(3, rows // 10), rows)
-    field = _Field(values, Layout.of(places, k))
+    field = _Field(values, Sites.of(places, k))
     flagged: dict[int, float] = {}
     replacements_left = _MAX_REPLACEMENTS_PER_FLAG * top
     while True:
@@ -54,7 +54,7 @@ def spatial(values: Floats, places: Floats, *, k: int | None, threshold: float, 
 class _Field:
     """Each row's difference from its neighbours' mean, kept up to date as values are replaced."""
 
-    def __init__(self, values: Floats, layout: Layout) -> None:
+    def __init__(self, values: Floats, layout: Sites) -> None:
         self._values = np.array(values, order="C")
         self._layout = layout
         self._neighbours = neighbours = layout.neighbours
@@ -88,7 +88,7 @@ def _as_distance(z: float, freedom: int) -> float:
 
 def scatterplot(values: Floats, places: Floats, *, k: int | None, threshold: float) -> Outliers:
     own = _standardised(values)
-    around = _mean_around(own, Layout.of(places, k).neighbours)
+    around = _mean_around(own, Sites.of(places, k).neighbours)
     around -= around.mean(axis=0)
     residual = around - own * (own * around).sum(axis=0) / (len(own) - 1)
     return Outliers.above((np.abs(residual) / _sigma(residual)).max(axis=1), threshold)
@@ -97,7 +97,7 @@ def scatterplot(values: Floats, places: Floats, *, k: int | None, threshold: flo
 def moran(values: Floats, places: Floats, *, k: int | None, threshold: float) -> Outliers:
     """Scores minus the local Moran index, which is above zero for high among low and low among high."""
     own = _standardised(values)
-    return Outliers.above((-own * _mean_around(own, Layout.of(places, k).neighbours)).max(axis=1), threshold)
+    return Outliers.above((-own * _mean_around(own, Sites.of(places, k).neighbours)).max(axis=1), threshold)
 
 
 def voronoi(values: Floats, places: Floats, *, threshold: float) -> Outliers:
@@ -107,7 +107,7 @@ def voronoi(values: Floats, places: Floats, *, threshold: float) -> Outliers:
     needs a difference from the neighbours that is unusual, and over 0.6 of any neighbour's: an outlier gives
     each of its neighbours at most half of its own.
     """
-    cell, adjacent = Layout.of(places).cells
+    cell, adjacent = Sites.of(places).cells
     cells = adjacent.shape[0]
     population = np.bincount(cell, minlength=cells)
     company = (adjacent @ population + population)[cell] - 1
