@@ -29,7 +29,7 @@ from motejury_node.agent.disk.storage import Storage
 from motejury_node.detector import detector
 from motejury_node.inputs.records import Reading
 from motejury_node.wire import codec
-from motejury_node.wire.messages import Ack, Batch
+from motejury_node.wire.messages import Ack, Batch, Directory
 from motejury_node.wire.topics import topic
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -226,18 +226,25 @@ def memory_at_the_limit(driver, broker, folder):
     words = "-m", "motejury", "node", "--config", folder / "full.toml"
     settings = f"name = 'full'\nstate = 'full'\nnodes = '{nodes.name}'\nhome_assistant = true"
     (folder / "full.toml").write_text(f"broker = '{broker.url}'\n{settings}")
-    peaks = []
-    for count, unanswered in ((WARM_UP_STEPS, 3), (10, 0)):
+    peaks, total = [], 0
+    # The second run is too short to save, so the third has a journal to catch up with.
+    for count in (WARM_UP_STEPS, 10, 1):
+        total += count
         with started(*words, stderr=subprocess.DEVNULL) as agent:
             driver.wait(driver.online)
-            for step in range(count):
-                driver.client.publish(topic("readings", "full"), f"[{','.join(next(stream))}]")
-                driver.wait(driver.progress, step >= unanswered)
+            for messages in itertools.islice(stream, count):
+                driver.client.publish(topic("readings", "full"), f"[{','.join(messages)}]", qos=1)
+            # The agent answers a directory with its status.
+            while driver.status["counters"]["readings"] < total * MOST_SERIES:
+                driver.client.publish(topic("directory", "full"), codec.encode(Directory("1")))
+                driver.wait(driver.online)
+                time.sleep(1)
             peaks.append(resident_mb(agent, "VmHWM"))
-        driver.wait(driver.online)
+        while driver.online.acquire(timeout=1):
+            pass
     limit = re.search(r"MemoryMax=(\d+)M", UNIT.read_text())[1]
     print(f"Peak memory at {MOST_SERIES:,} series, with Home Assistant (shipped limit: {limit} MB)")
-    print(f"  running {peaks[0]:.0f} MB, recovering from a kill {peaks[1]:.0f} MB")
+    print(f"  running {peaks[0]:.0f} MB, recovering from a kill {max(peaks[1:]):.0f} MB")
 
 
 def main():

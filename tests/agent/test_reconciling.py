@@ -117,7 +117,8 @@ def test_an_agent_restored_from_a_backup_tells_of_a_fault_that_has_come_back(sit
         with site.agent():
             site.expect(http, relapses=SOUND, mended=BROKEN)
         site.restore("state")
-        with site.agent():
+        with site.agent() as agent:
+            wait_for(lambda: agent.counters["reconciled_series"], "the comparison", 30)
             site.expect(http, relapses=BROKEN, mended=SOUND)
 
 

@@ -141,8 +141,9 @@ class Agent:
         if self._sink_client is not client:
             self._sink_client = client
             self._courier.start_over(client)
-        self._topics.client = self._local.client
-        self._topics.announce_all()
+        if self._topics.client is not self._local.client:
+            self._topics.client = self._local.client
+            self._topics.announce_all()
         is_connected = all(connection.is_subscribed for connection in self._connections)
         self._storage.folder.show_connected(is_connected)
         (self.ready.set if is_connected else self.ready.clear)()

@@ -5,7 +5,11 @@ from msgspec.structs import replace
 from motejury_node.agent.core.gateway import Gateway
 from motejury_node.agent.counters import Counters
 from motejury_node.agent.disk.outbox import Outbox
+from motejury_node.detector.kernel.tuning import LOOK_AHEAD
 from motejury_node.wire.messages import Holdings, Report, is_open, standing_mark
+
+# An old copy's next verdicts are on the readings that it had pending, too early to reopen anything at the sink.
+_TRIES_TO_REOPEN = LOOK_AHEAD + 1
 
 
 class Reconciler:
@@ -14,6 +18,7 @@ class Reconciler:
         # A sensor that two gateways hear can keep them in disagreement, which repeating would not end.
         self._restated: set[str] = set()
         self._has_settled = False
+        self._tries: dict[tuple[str, str], int] = {}
 
     def mark(self) -> str:
         return standing_mark((*series, t.label, t.kind) for series, t in self._outbox.told().items() if t.is_open)
@@ -44,6 +49,9 @@ class Reconciler:
         for series, own in ours.items():
             is_missing = series not in theirs and is_open(own.label)
             if is_missing and is_rolled_back:
+                self._tries[series] = _TRIES_TO_REOPEN
+            if is_missing and self._tries.get(series):
+                self._tries[series] -= 1
                 adopted.append(replace(own, label="normal", kind="", past_limit=False))
             elif (is_missing or (series in theirs and own.time > theirs[series].time)) and own.id not in self._restated:
                 restated.append(own)
