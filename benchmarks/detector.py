@@ -4,6 +4,7 @@ Needs river and titanlib, and the compiled detector (install the wheel) for a fa
 """
 
 import time
+from functools import partial
 
 import numpy as np
 import titanlib
@@ -95,7 +96,8 @@ def as_networks_grow():
     for nodes in (100, 1000, 10_000):
         recording = weather(nodes, 600, ["temperature"])
         chunks = list(recording.chunks(2000))
-        placed, unplaced = (seconds(lambda p=p, c=chunks: replay(p, c)) for p in (recording.places, None))
+        jobs = [partial(replay, places, chunks) for places in (recording.places, None)]
+        placed, unplaced = side_by_side(*jobs) if nodes < 10_000 else map(seconds, jobs)
         each = 1e6 / recording.values.size
         print(f"value, {nodes:,} nodes: {placed * each:.2f} µs with positions, {unplaced * each:.2f} µs without")
 

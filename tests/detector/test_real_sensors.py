@@ -81,6 +81,13 @@ def test_a_sensor_that_stops_is_silent_once():
     assert verdicts[400].reason == "no reading for 50 min; one usually comes every 5 min"
 
 
+@pytest.mark.parametrize("nodes", ["a", NODES])
+@pytest.mark.parametrize("back_at", [450, 530, 620, 700])
+def test_what_changed_during_an_outage_is_no_news(nodes, back_at):
+    found = judge(readings(between(400, back_at, nodes, lambda step, value: None), steps=back_at + 40))
+    assert {verdict.label for verdicts in found.values() for verdict in verdicts[-40:]} == {"normal"}
+
+
 @pytest.mark.parametrize("code", [-127.0, -9999.0, 7999.0])
 def test_a_failure_code_is_an_error_from_the_first_reading(code):
     found = judge(readings(between(0, 150, "a", lambda step, value: code)))

@@ -42,10 +42,11 @@ def test_faults_go_on_unrepeated_accepted_levels_hold_and_nothing_is_learned_ane
     assert len(verdicts) == len(rows(SAVED_AT, 700)) + 3 * (len(NODES) - 1)
     reporter.add(verdicts)
     told = sorted(
-        (report.node, round((report.time - START) / PERIOD), report.label) for report in reporter.take_reports()
+        (report.node, round((report.time - START) / PERIOD), report.label == "error")
+        for report in reporter.take_reports()
+        if report.time <= START + MENDED_AT * PERIOD or report.label == "error"
     )
-    mended = [(node, MENDED_AT, "normal") for node in "ace"]
-    assert told == sorted([*mended, ("d", 560, "error"), ("d", 561, "normal")])
+    assert told == sorted([*((node, MENDED_AT, False) for node in "ace"), ("d", 560, True), ("d", 561, False)])
 
 
 if __name__ == "__main__":

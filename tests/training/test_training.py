@@ -1,5 +1,8 @@
 import os
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from importlib.util import find_spec
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
@@ -44,8 +47,10 @@ def test_training_is_seeded_and_gives_a_judge_that_the_kernel_runs(tmp_path):
     background = tame_world()
     rows = [f"{time},{node},{value}" for time, node, _, value in zip(*next(background.chunks()), strict=True)]
     (tmp_path / "site/readings.csv").write_text("\n".join(["time,node,temperature", *rows]))
-    packed = train([tmp_path / "site"], rounds=1, networks=2, updates=150)
-    assert packed == train([tmp_path / "site"], rounds=1, networks=2, updates=150)
+    # Apart, as PyTorch is told to change how its whole process rounds.
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as apart:
+        packed, again = apart.map(partial(train, rounds=1, networks=2, updates=150), [[tmp_path / "site"]] * 2)
+    assert packed == again
 
     world = tame_world()
     plant_fault(world, "noise", 0, 300, 100)
