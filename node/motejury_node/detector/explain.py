@@ -57,8 +57,8 @@ def _fault(state: Floats, scene: Scene) -> str:
             f"steps of about {_figure(max(state[at.ROUGHNESS], abs(scene.step)))}, where {_figure(scene.unit)} is usual"
         )
     distance = _distance(wrong_by, scene.voters)
-    if scene.kind == labels.OFFSET and state[at.JUMPS]:
-        return f"{distance}, after a jump of {_figure(state[at.JUMPS])}"
+    if scene.kind == labels.OFFSET and (jump := state[at.OLD_JUMPS] + state[at.JUMPS]):
+        return f"{distance}, after a jump of {_figure(jump)}"
     return f"{distance}, for {state[at.LABEL_AGE] + 1.0:.0f} readings"
 
 
