@@ -29,7 +29,10 @@ _LONGEST_STEP = 2 * 86400.0
 
 
 class _Node(Struct, gc=False, omit_defaults=True):
-    """`leap` is from where to where its stamps last leapt, and `lead` how far ahead of its arrival that put them."""
+    """`leap` is from where to where its stamps last leapt, and `lead` how far ahead of its arrival that put them.
+
+    `owed` is how many seconds of its readings may still come in a burst, as it went unheard for that long.
+    """
 
     stamp: float = 0.0
     arrival: float = 0.0
@@ -44,6 +47,7 @@ class _Node(Struct, gc=False, omit_defaults=True):
     leap: tuple[float, float] = (0.0, 0.0)
     lead: float = 0.0
     back_run: int = 0
+    owed: float = 0.0
 
 
 class _Held(Struct, gc=False):
@@ -131,7 +135,8 @@ class NetworkClock(Struct):
             self._adopt_jump(wall)
         self.reports += self.host.review(self.time(wall))
         # A pause in the stream leaves nothing to contradict a step forward, if it is not a wild one.
-        if self._held and not self.is_live and self.own_time and self.time(wall) - self.last_arrival > _PAUSE_SECONDS:
+        is_paused = self.time(wall) - self.last_arrival > _PAUSE_SECONDS
+        if self._held and not self.is_live and self.own_time and is_paused and not self._is_held_by_strays():
             self._move_to(self._reach(self.own_time))
         return self._take_settled()
 
@@ -152,6 +157,10 @@ class NetworkClock(Struct):
         if self.is_live:
             return time - max((node.lag for node in self._nodes.values()), default=0.0)
         return None if self.own_time is None else self.own_time + max(time - self.last_arrival - TOLERANCE, 0)
+
+    def expect_backlog(self, name: str) -> None:
+        """For a node that was known before a restart, which may have taken any time."""
+        self._nodes.setdefault(name, _Node()).owed = math.inf
 
     def assume_reported(self, name: str) -> None:
         (self.host if name == self.host.node else self._nodes.setdefault(name, _Node())).is_reported = True
@@ -213,7 +222,9 @@ class NetworkClock(Struct):
             return
         if stamp != node.stamp:
             self._follow_pace(name, stamp, node, arrival)
-        if self.is_live and len(self._racing) > len(self._punctual):
+        # Neither a backlog nor the uneven arrivals from a clock that is known to be wrong are a race.
+        slack = TOLERANCE if node.is_reported or name in self.host.excused else _JITTER
+        if self.is_live and len(self._racing) > len(self._punctual) and node.owed < -slack:
             self.is_live = False
             self.own_time = min(stamp, arrival)
         if not self.is_live:
@@ -236,6 +247,10 @@ class NetworkClock(Struct):
             self._racing.add(name)
         else:
             self._racing.discard(name)
+        if node.values is not None:
+            pause = arrival - node.arrival
+            # One leap, however long, is no race.
+            node.owed = node.owed - min(step - pause, TOLERANCE) if is_racing else max(pause - abs(step), 0.0)
         if node.values is not None and step > 0:
             if step > max(TOLERANCE, _LEAP * node.step):
                 node.leap, node.lead = (node.stamp, stamp), lead
@@ -245,13 +260,13 @@ class NetworkClock(Struct):
         return self.counts_from_zero and not self.is_live and (self.own_time or 0) < 2 * UNSET_BEFORE
 
     def _keeps_time(self, name: str, node: _Node, lag: float) -> None:
-        node.lag, node.slow_run = max(lag, 0.0), 0
+        node.lag, node.slow_run, node.owed = max(lag, 0.0), 0, 0.0
         if name in self._held:
             self._overrule(name)
         if name not in self._punctual:
             self._punctual.add(name)
             self._racing.discard(name)
-            self.is_live = self.is_live or len(self._punctual) > len(self._racing)
+        self.is_live = self.is_live or len(self._punctual) > len(self._racing)
 
     def _judge_late(self, reading: Reading, stamp: float, node: _Node, arrival: float) -> None:
         """A backlog catches up. A slow clock stays as far behind as it was."""
@@ -306,6 +321,13 @@ class NetworkClock(Struct):
         node.held_stamps = node.held_stamps + (stamp != held[-1].stamp) if held else 1
         held.append(_Held(reading, stamp, self._next_turn(), now))
         self._held_count += 1
+
+    def _is_held_by_strays(self) -> bool:
+        """Whether only a few nodes are ahead, whose clocks have just leapt or are known to be wrong."""
+        return 2 * len(self._held) < len(self._nodes) and all(
+            self._nodes[name].is_reported or self._nodes[name].leap[1] == held[0].stamp
+            for name, held in self._held.items()
+        )
 
     def _reach(self, time: float) -> float | None:
         """The last held stamp that follows from `time` by ordinary steps, and that nothing has contradicted."""

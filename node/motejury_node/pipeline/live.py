@@ -133,6 +133,7 @@ class LivePipeline:
         self.add_reports([])
         self._order.is_strict = True
         self.detector.rewind(now, seconds)
+        self.detector.note_outage(now)  # one may be under way, and dated by the old clock
         self.judging.reporter.rewind(now, seconds)
         if self._host:
             self._host.rewind(now, seconds)

@@ -17,7 +17,10 @@ Verdict = tuple[str, str]
 
 
 class Trouble(msgspec.Struct, array_like=True):
-    """One series' part in an incident. `bouts` counts how often it began, or came back."""
+    """One series' part in an incident. `bouts` counts how often it began, or came back.
+
+    `urgency` is that of the fault that stands, whatever the series went through before.
+    """
 
     node: str
     channel: str
@@ -25,6 +28,7 @@ class Trouble(msgspec.Struct, array_like=True):
     size: float = 0.0
     bouts: int = 0
     is_open: bool = False
+    urgency: int = 0
 
 
 class _Seen(msgspec.Struct, array_like=True):
@@ -41,10 +45,14 @@ def inherit_status(writer: Writer, incident: Incident, spans: Sequence[Span], fo
     seen = [trouble for each in handled for trouble in _seen_in(writer, each)]
     forget_seen(writer, [each.id for each in handled])
     is_worse = _exceeds if "dismissed" in statuses else _is_graver
-    if is_worse(_troubles(spans), _joined(seen)):
+    troubles = _troubles(spans)
+    if is_worse(troubles, _joined(seen)):
         incident.roused = writer.next_revision()
     elif "new" not in statuses:
         incident.status = "acknowledged" if "acknowledged" in statuses else "dismissed"
+        for each in seen:
+            if not troubles.get((each.node, each.channel), each).is_open:
+                each.urgency = 0
         writer.insert("seen", [(incident.id, to_json(_Seen(seen)))])
 
 
@@ -67,6 +75,7 @@ def _troubles(spans: Iterable[Span]) -> dict[Series, Trouble]:
             span.size,
             1 + span.relapses,
             span.end is None,
+            fault_urgency(span.label, span.last_kind) if span.end is None else 0,
         )
         for span in spans
     )
@@ -80,6 +89,7 @@ def _joined(troubles: Iterable[Trouble]) -> dict[Series, Trouble]:
         whole.size = max(whole.size, each.size)
         whole.bouts += each.bouts
         whole.is_open |= each.is_open
+        whole.urgency = max(whole.urgency, each.urgency)
     return joined
 
 
@@ -89,7 +99,8 @@ def _urgency(*troubles: Trouble) -> int:
 
 def _is_graver(now: dict[Series, Trouble], seen: dict[Series, Trouble]) -> bool:
     """Whoever acknowledged it expects it to go on and to spread, but not to turn into a graver fault."""
-    return _urgency(*now.values()) > _urgency(*seen.values())
+    standing = [max((each.urgency for each in troubles.values()), default=0) for troubles in (now, seen)]
+    return _urgency(*now.values()) > _urgency(*seen.values()) or standing[0] > max(standing[1], LASTING_FAULT)
 
 
 def _exceeds(now: dict[Series, Trouble], seen: dict[Series, Trouble]) -> bool:
@@ -100,7 +111,7 @@ def _series_exceeds(now: Trouble, seen: Trouble) -> bool:
     # A spike or a doubt adds nothing to a sensor that is known to be faulty.
     is_faulty = any(label == "error" for label, _ in seen.verdicts)
     verdicts = {each for each in now.verdicts if not is_faulty or fault_urgency(*each) or each[0] == "event"}
-    if not verdicts <= seen.verdicts:
+    if not verdicts <= seen.verdicts or now.urgency > max(seen.urgency, LASTING_FAULT):
         return True
     is_dead = _urgency(seen) > LASTING_FAULT
     # What wavers may go on wavering. What was over, or a dead sensor that recovered, starts anew.

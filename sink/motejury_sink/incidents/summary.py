@@ -92,6 +92,8 @@ def title(incident: Incident) -> str:
         )
     where = incident.nodes[0] if incident.node_count == 1 else f"{incident.node_count} nodes"
     channels = ", ".join(incident.channels[:3]) + (" and more" if len(incident.channels) > 3 else "")
+    if (incident.label, incident.kind, incident.channels) == ("error", "", ()):
+        return f"New sensors refused at {where}"
     kind = "suspected drift" if (incident.label, incident.kind) == ("suspect", "drift") else incident.kind
     what = _TITLES[kind or incident.label].format(channels or "readings")
     return f"{what} at {where}"

@@ -20,8 +20,9 @@ from motejury_node.pipeline.live import LivePipeline, LiveState
 from motejury_node.reporting import Reporter, ReportSettings
 from motejury_node.wire.messages import Batch
 from motejury_sink.ingest.batches import store_batches
+from motejury_sink.ingest.downtime import Downtime, Hearing
 from motejury_sink.jobs import log
-from motejury_sink.store.database import Database, Writer, to_json
+from motejury_sink.store.database import Database, DatabaseError, Writer, to_json
 from motejury_sink.store.nodes import Node, nodes_by_name
 
 GATEWAY = "http"
@@ -35,12 +36,16 @@ Reading = tuple[float, str, dict[str, float]]
 
 
 class _Entry(msgspec.Struct, array_like=True):
-    """A post, or with no readings, the passing of time. `nodes` are those that are new or may have been edited."""
+    """A post, or with no readings, the passing of time. `nodes` are those that are new or may have been edited.
+
+    The first since a sink started, or since its database failed, `follows_downtime`.
+    """
 
     revision: int
     arrival: float
     readings: Sequence[Reading]
     nodes: Sequence[Node]
+    follows_downtime: bool = False
 
 
 class _Memory(msgspec.Struct):
@@ -53,6 +58,7 @@ class _Memory(msgspec.Struct):
     unsaved: int = 0
     nodes: dict[str, Node] = {}
     live: LiveState | None = None
+    hearing: Hearing = msgspec.field(default_factory=Hearing)
     detector: bytes = b""
     reporter: bytes = b""
 
@@ -74,7 +80,8 @@ class _Host:
             except UserError as error:
                 log.warning("%s; posted series will be learned afresh", error)
         memory.live = memory.live or memory.first_live_state()
-        self._pipeline = LivePipeline(self.detector, self._reporter, memory.live)
+        self._downtime = Downtime(memory.hearing)
+        self._pipeline = LivePipeline(self.detector, self._reporter, memory.live, self._downtime)
 
     def check(self, readings: Sequence[Reading]) -> None:
         """Beforehand, since a reading whose stamp is in doubt reaches the detector only with a later post."""
@@ -89,29 +96,39 @@ class _Host:
         """None if it changed nothing, and needs no place in the journal."""
         memory, pipeline, wall = self.memory, self._pipeline, entry.arrival
         clock = pipeline.clock
-        before = self.detector.counts.readings, clock.host.lead
+        before = self._mark()
         is_set_back = wall < memory.arrival - LEAST_JUMP
         if is_set_back:
             pipeline.clock_jumped(wall - memory.arrival, wall)
+        was_down = entry.follows_downtime and wall > memory.arrival + LEAST_JUMP
+        if was_down and (now := clock.now(wall)) is not None:
+            self._downtime.end(now)
+            self.detector.note_outage(now - TOLERANCE)
         for node in entry.nodes:
             memory.nodes[node.node], memory.edits_seen = node, entry.revision
             pipeline.follow(node.entry, node.place)
+            if node.retired:
+                self._downtime.forget(node.node)
         for stamp, name, values in entry.readings:
             if not memory.nodes[name].retired:
                 pipeline.take(records.Reading(name, stamp, values), wall)
                 memory.unsaved += len(values)
         pipeline.tick(wall)
-        if clock.is_live or clock.time(wall) - clock.last_arrival > GRACE_SECONDS:
-            pipeline.advance(wall)
+        is_due = clock.is_live or clock.time(wall) - clock.last_arrival > GRACE_SECONDS
+        if is_due and (now := pipeline.advance(wall)) is not None:
+            pipeline.judging.add(self._downtime.release(now))
         made = pipeline.drain()
-        has_changed = is_set_back or before != (self.detector.counts.readings, clock.host.lead)
+        has_changed = is_set_back or was_down or before != self._mark()
         if not (has_changed or entry.readings or entry.nodes or made.verdicts or made.reports):
             return None
         memory.arrival = wall
         return made.verdicts, Batch(GATEWAY, tuple(made.reports), tuple(made.digests))
 
+    def _mark(self) -> tuple[int, float, int]:
+        return self.detector.counts.readings, self._pipeline.clock.host.lead, self._downtime.withheld
+
     def save(self, writer: Writer) -> None:
-        self.memory.unsaved = 0
+        self.memory.unsaved, self.memory.hearing = 0, self._downtime.hearing
         snapshots = {"detector": self.detector.snapshot(), "reporter": self._reporter.snapshot()}
         writer.save_note("posted", msgspec.structs.replace(self.memory, **snapshots))
         # The latest entry stays, as the sign that there are posted series.
@@ -124,18 +141,22 @@ class HostedDetector:
         self._database = database
         self._lock = threading.Lock()
         self._host: _Host | None = None
+        self._was_down = True
 
     def judge(self, readings: Sequence[Reading]) -> list[Verdict]:
         """The verdicts that became final. Call it with no readings now and then, so that silence is noticed."""
         with self._lock:
-            if not readings and not self._is_in_use():
-                return []
             try:
+                if not readings and not self._is_in_use():
+                    return []
                 with self._database.write() as writer:
-                    return self._judge(writer, sorted(readings, key=lambda reading: reading[0]))
-            except BaseException:
+                    verdicts = self._judge(writer, sorted(readings, key=lambda reading: reading[0]))
+            except BaseException as error:
                 self._host = None
+                self._was_down |= isinstance(error, DatabaseError) or not isinstance(error, UserError)
                 raise
+            self._was_down = False
+            return verdicts
 
     def _is_in_use(self) -> bool:
         with self._database.read() as reader:
@@ -149,7 +170,7 @@ class HostedDetector:
         nodes = {name: Node(name) for name in sorted(names)} | {
             node.node: node for node in nodes_by_name(writer, names)
         }
-        entry = _Entry(writer.ledger.revision + 1, time.time(), readings, list(nodes.values()))
+        entry = _Entry(writer.ledger.revision + 1, time.time(), readings, list(nodes.values()), self._was_down)
         host.check(readings)
         made = host.apply(entry)
         if made is None:

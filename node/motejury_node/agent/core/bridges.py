@@ -187,6 +187,21 @@ class Bridges:
                 self.is_down(name, now, f"nothing comes through {name}; {_count(members[name])}")
         return released
 
+    def rewind(self, now: float, seconds: float) -> None:
+        """As `Detector.rewind`."""
+
+        def back(time: float) -> float:
+            return time - seconds if time > now else time
+
+        self.listening_since = now
+        for pace in self.paces.values():
+            pace.last = back(pace.last)
+        for each in self._bridges.values():
+            each.last_heard, each.back_at, each.changed_at = map(back, (each.last_heard, each.back_at, each.changed_at))
+        for waiting in self.silences.values():
+            for silence in waiting.values():
+                silence.time, silence.noticed = min(silence.time, now), min(silence.noticed, now)
+
     def forget(self, node: str) -> None:
         self.paces.pop(node, None)
         self.silences.pop(node, None)

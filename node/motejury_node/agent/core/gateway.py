@@ -47,6 +47,10 @@ class Gateway:
         self._clock = NetworkClock(
             learned.is_live and not config.reads_stdin, config.reads_stdin, host=HostClock(f"clock@{name}")
         )
+        if self._clock.is_live:
+            host = self._clock.host
+            host.lead, host.skews = learned.clock_lead, dict(learned.skews)
+            host.timekeepers, host.excused = set(learned.timekeepers), set(learned.excused)
         self._passers_by = PassersBy(config, self.detector)
         self._refusals = Refusals(name, config.max_series, counters)
         self._outages = Outages(self.bridges, self._passers_by, ledger)
@@ -173,7 +177,9 @@ class Gateway:
         """Call `drain` first: what waits to be drained is not part of it."""
         learned = self._learned
         learned.is_live = self._clock.is_live
-        learned.clock_lead, learned.timekeepers = self._clock.host.lead, sorted(self._clock.host.timekeepers)
+        host = self._clock.host
+        learned.clock_lead, learned.skews = host.lead, host.skews
+        learned.timekeepers, learned.excused = sorted(host.timekeepers), sorted(host.excused)
         learned.paces, learned.silences = self.bridges.paces, self.bridges.silences
         return learned.with_snapshots(self.detector.snapshot(packed=False), self._reporter.snapshot())
 
@@ -188,13 +194,19 @@ class Gateway:
         }
 
     def _resume_clock(self, wall: float) -> None:
-        host = self._clock.host
-        host.timekeepers = set(self._learned.timekeepers)
-        host.jump(self._learned.clock_lead, wall)
-        ahead = max((pace.last for pace in self.bridges.paces.values()), default=0.0) - self._clock.time(wall)
+        for node in self.bridges.paces:
+            self._clock.expect_backlog(node)
+        self._clock.host.jump(0.0, wall)  # a jump that is still in doubt gets a new hearing
+        last_heard = max((pace.last for pace in self.bridges.paces.values()), default=0.0)
+        ahead = last_heard - self._clock.time(wall)
         if ahead > TOLERANCE:
             self._pipeline.clock_jumped(-ahead, wall)
-        self.detector.note_outage(self._clock.time(wall))
+        self._clock.last_arrival = min(last_heard, self._clock.time(wall))
+        self._note_outage(self._clock.time(wall))
+
+    def _note_outage(self, time: float) -> None:
+        """Dated near its start, as a backlog may fill its end."""
+        self.detector.note_outage(min(time, self._clock.last_arrival + TOLERANCE))
 
     def _watch_clock(self, wall: float) -> None:
         """Ticks come several times a second, so a long pause means that the machine slept or its clock was set."""
@@ -206,7 +218,7 @@ class Gateway:
     def _note_listening(self, wall: float, is_listening: bool) -> None:
         time = self._clock.time(wall)
         if not is_listening and self._clock.is_live:
-            self.detector.note_outage(time)
+            self._note_outage(time)
         if not is_listening or abs(time - self._last_tick) > LEAST_JUMP:
             self.bridges.listening_since = time
         self._last_tick = time
@@ -256,6 +268,9 @@ class Gateway:
             self._nodes.append(self.registry.own_entry(node) or NodeEntry(node))
 
     def _report(self) -> None:
+        for report in self.bridges.reports:
+            if report.kind == "bridge":
+                self.detector.note_outage(report.time)
         self._pipeline.add_reports(self.bridges.reports)
         self.bridges.reports.clear()
         for report in self._pipeline.take_reports():

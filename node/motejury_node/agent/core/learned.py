@@ -30,6 +30,8 @@ class Learned(Struct):
     is_live: bool = False
     clock_lead: float = 0.0
     timekeepers: list[str] = []
+    skews: dict[str, float] = {}
+    excused: list[str] = []
     paces: dict[str, Pace] = {}
     silences: dict[str, dict[str, Silence]] = {}
     accepted: dict[str, dict[str, float]] = {}

@@ -32,9 +32,4 @@ class Outages:
         return self._ledger.newer_than_told(verdicts)
 
     def rewind(self, now: float, seconds: float) -> None:
-        self._bridges.listening_since = now
-        for pace in self._bridges.paces.values():
-            pace.last -= seconds if pace.last > now else 0.0
-        for waiting in self._bridges.silences.values():
-            for silence in waiting.values():
-                silence.time, silence.noticed = min(silence.time, now), min(silence.noticed, now)
+        self._bridges.rewind(now, seconds)
