@@ -104,6 +104,8 @@ class NetworkClock(Struct):
         shown = stamp if reading.sent is None else reading.sent
         if self.host.lead and shown is not None and self.host.is_followed_by(name, shown, wall):
             self._adopt_jump(wall)
+        elif self.host.is_guessed and shown is not None:
+            self.host.correct_guess(name, shown, wall)
         arrival = self.last_arrival = self.time(wall)
         if stamp is None:
             self._keeps_time(name, node, 0.0)

@@ -15,13 +15,17 @@ _PATIENCE = 3 * TOLERANCE
 
 
 class HostClock(Struct):
-    """`lead` is how far it is ahead of the time in use. `skews` are the jumps that each node has yet to follow."""
+    """`lead` is how far it is ahead of the time in use. `skews` are the jumps that each node has yet to follow.
+
+    The lead `is_guessed` after a jump while the host was stopped, since nothing tells for how long that was.
+    """
 
     node: str = "clock"
     lead: float = 0.0
     jumped_at: float = 0.0
     is_contradicted: bool = False
     is_reported: bool = False
+    is_guessed: bool = False
     timekeepers: set[str] = set()
     skews: dict[str, float] = {}
     excused: set[str] = set()
@@ -36,13 +40,18 @@ class HostClock(Struct):
         is_on_the_way = name in self.timekeepers and now + TOLERANCE < stamp < wall
         return is_on_the_way or abs(stamp - wall) < min(abs(stamp - now), TOLERANCE)
 
+    def correct_guess(self, name: str, stamp: float, wall: float) -> None:
+        behind = stamp - (wall - self.lead)
+        if name in self.timekeepers and behind > LEAST_JUMP and not self.is_contradicted:
+            self.jump(-behind, wall)
+
     def is_unopposed(self, wall: float) -> bool:
         is_overdue = wall - self.lead - self.jumped_at > _PATIENCE and not self.is_contradicted
         return is_overdue or not self.timekeepers or abs(self.lead) < LEAST_JUMP
 
     def adopt(self) -> float:
         """Go by this clock again. Returns the seconds by which that moves the time in use."""
-        seconds, self.lead, self.is_contradicted = self.lead, 0.0, False
+        seconds, self.lead, self.is_contradicted, self.is_guessed = self.lead, 0.0, False, False
         for name in self.timekeepers.union(self.skews):
             self.skews[name] = self.skews.get(name, 0.0) + seconds
         return seconds

@@ -200,6 +200,7 @@ class Gateway:
         last_heard = max((pace.last for pace in self.bridges.paces.values()), default=0.0)
         ahead = last_heard - self._clock.time(wall)
         if ahead > TOLERANCE:
+            self._clock.host.is_guessed = True
             self._pipeline.clock_jumped(-ahead, wall)
         self._clock.last_arrival = min(last_heard, self._clock.time(wall))
         self._note_outage(self._clock.time(wall))
