@@ -189,10 +189,12 @@ class NetworkClock(Struct):
         return self._turn
 
     def _adopt_jump(self, wall: float) -> None:
-        seconds = self.host.adopt()
+        may_be_in_backlog, seconds = self.host.is_guessed, self.host.adopt()
         self.last_arrival += seconds
         for node in self._nodes.values():
             node.values = None  # its pace cannot be told across the jump
+            if may_be_in_backlog:
+                node.owed = math.inf
         if self.is_live and seconds < 0:
             self._rewind(wall, -seconds)
         elif self.is_live and seconds > TOLERANCE:
