@@ -61,6 +61,7 @@ class Gateway:
         self._learned = learned
         self._counters = counters
         self._max_series = config.max_series
+        self._last_restored = {node: pace.last for node, pace in learned.paces.items()}
         self._hosted: set[str] = set()
         self._wall = self._last_tick = 0.0
         self._is_just_resumed = False
@@ -91,7 +92,10 @@ class Gateway:
     def adopt(self, reports: list[Report]) -> None:
         """Take these for what the sink was last told, as it says so."""
         for report in reports:
-            self._ledger.note(report)
+            if report.channel and report.node in self._last_restored:
+                self._ledger.adopt(report, self._last_restored[report.node])
+            else:
+                self._ledger.note(report)
             self._assume(report.node, report.channel, report)
 
     def _assume(self, node: str, channel: str, told: Told | Report) -> None:

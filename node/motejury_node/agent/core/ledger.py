@@ -33,6 +33,7 @@ class Ledger:
     def __init__(self, told: dict[Series, Told]) -> None:
         self._told = told
         self._unheard: dict[Series, int] = {}
+        self._stale: dict[Series, tuple[float, int]] = {}
         self._restarted_at = 0.0
         self._channels: dict[str, set[str]] = {}
         for node, channel in told:
@@ -47,16 +48,27 @@ class Ledger:
         self._told[report.node, report.channel] = Told(report.time, report.label, report.kind, report.past_limit)
         self._channels.setdefault(report.node, set()).add(report.channel)
 
+    def adopt(self, report: Report, last_reading: float) -> None:
+        """The sink's word. It may know of later times than the `last_reading` that was restored from a backup."""
+        self.note(report)
+        self._stale[report.node, report.channel] = last_reading, _MOST_PENDING
+
     def is_open(self, node: str, channel: str) -> bool:
         told = self._told.get((node, channel))
         return told is not None and told.is_open
 
     def newer_than_told(self, verdicts: list[Verdict]) -> list[Verdict]:
         """The verdicts that a restored detector had pending are older than the sink's last report."""
-        return [verdict for verdict in verdicts if self._is_newer(verdict)] if self._unheard else verdicts
+        if not self._unheard and not self._stale:
+            return verdicts
+        return [verdict for verdict in verdicts if self._is_newer(verdict)]
 
     def _is_newer(self, verdict: Verdict) -> bool:
         series = verdict.node, verdict.channel
+        until, chances = self._stale.pop(series, (0.0, 0))
+        if chances and verdict.time <= until and verdict.kind != "silent":
+            self._stale[series] = until, chances - 1
+            return False
         chances = self._unheard.pop(series, 0)
         if not chances or verdict.time > self._told[series].time or verdict.kind == "silent":
             return True
