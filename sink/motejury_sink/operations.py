@@ -64,7 +64,8 @@ def accept_levels(writer: Writer, series: Iterable[tuple[str, str]]) -> None:
     series = list(series)
     nodes.load(name for name, _ in series)
     for name, channel in series:
-        nodes[name].accepted[channel] = time.time()
+        # Later than the last, even if the clock was set back, as a gateway heeds no earlier one.
+        nodes[name].accepted[channel] = max(time.time(), nodes[name].accepted.get(channel, 0.0) + 0.001)
     writer.ledger.edited = writer.next_revision()
     nodes.save()
 

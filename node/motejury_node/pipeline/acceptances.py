@@ -20,7 +20,8 @@ class Acceptances:
     def follow(self, node: str, accepted: dict[str, float], is_stale: bool) -> None:
         """A detector `is_stale` if it comes from an earlier save, which may not have seen the accepted level yet."""
         for channel, time in accepted.items():
-            if self._done.get(node, {}).get(channel) == time:
+            # A sink that was restored from a backup knows only an earlier one, which must not excuse today's fault.
+            if self._done.get(node, {}).get(channel, 0.0) >= time:
                 continue
             if self._detector.accept(node, channel) and (is_stale or channel in self.catching_up.get(node, ())):
                 self.catching_up.setdefault(node, {}).setdefault(channel, (time, _READINGS_TO_CATCH_UP))
