@@ -76,7 +76,7 @@ class Judge:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.is_overseen = True  # by `is_glitch` and `is_let_go`. Not in training, where it must meet those cases
+        self.is_overseen = True  # by a few rules that look at this. Not in training, where it must meet those cases
         first, second, gates, third, _ = model.layers
         self._first = zeros(len(first.rows))
         self._joined = zeros(len(second.rows) + model.memory_size // 2)

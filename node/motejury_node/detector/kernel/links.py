@@ -209,7 +209,7 @@ def learn(state: Floats, links: Floats, scene: Scene, level: float, trust: float
         links[link + at.THEIR_DAY_MEAN] += share * (theirs - links[link + at.THEIR_DAY_MEAN])
 
 
-def fit_gains(links: Floats) -> None:
+def fit_gains(links: Floats, is_overseen: bool) -> None:
     """The ratio of the two swings where a pair moves together or has unlike units, and else about 1."""
     for link in range(0, len(links), at.LINK_SIZE):
         ours, theirs = math.sqrt(links[link + at.OUR_VARIANCE]), math.sqrt(links[link + at.THEIR_VARIANCE])
@@ -219,6 +219,8 @@ def fit_gains(links: Floats) -> None:
         count = links[link + at.COUNT]
         doubt = 1.0 - together * together * count / (count + tuning.LEARNING_READINGS)
         ratio = math.log(ours / theirs)
+        if is_overseen and abs(ratio) > 2.0 * math.log(tuning.SAME_UNIT) and together > tuning.PARTNER_CORRELATION:
+            doubt = 0.0  # so far from 1, it is another unit
         gain = math.exp(ratio - doubt * clip(ratio, math.log(tuning.SAME_UNIT)))
         change = links[link + at.GAIN] - gain
         links[link + at.FAST_OFFSET] += change * links[link + at.THEIR_FAST_LEVEL]

@@ -229,7 +229,7 @@ class Series:
             readings = trust * min(state[at.ELAPSED], tuning.DOZE_READINGS)
             past.learn_scales(state, scene, readings, traits.turn)
             if not traits.turn and state[at.LEARNED] % tuning.HEARTBEAT < readings:
-                links.fit_gains(self.links)
+                links.fit_gains(self.links, bench.judge.is_overseen)
         state[at.LAST_MID_RESIDUAL], state[at.LAST_SLOW_RESIDUAL] = said[vote.MID_RESIDUAL], said[vote.SLOW_RESIDUAL]
         state[at.UPSET] = abs(shortest(scene.x - state[at.MID_LEVEL], traits.turn)) / max(
             state[at.MID_SCALE], scene.unit
