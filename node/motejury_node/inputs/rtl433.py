@@ -6,8 +6,8 @@ import re
 from motejury_node.inputs.fields import Stamps, channel_of, load_object, name_of, number
 from motejury_node.inputs.quantities import to_usual_units
 from motejury_node.inputs.records import BridgeState, Item, Reading, Recent
+from motejury_node.limits import REPEAT_SECONDS
 
-_REPEAT_SECONDS = 5.0
 # A decode with no integrity check may be noise, which seldom gives the same id twice.
 _HEARINGS_WITHOUT_CHECK = 3
 _RADIO = ("time", "model", "mod", "freq", "freq1", "freq2", "noise", "test", "startup", "newbattery", "transmit")
@@ -66,7 +66,7 @@ class Rtl433:
         """By value and not by message, as the copies in a burst can differ in a field, or alternate with others."""
         fresh = {}
         for channel, value in values.items():
-            if abs(now - self._counted_at.get((node, channel, value), -math.inf)) > _REPEAT_SECONDS:
+            if abs(now - self._counted_at.get((node, channel, value), -math.inf)) > REPEAT_SECONDS:
                 self._counted_at.put((node, channel, value), now)
                 fresh[channel] = value
         return fresh

@@ -15,7 +15,7 @@ from motejury_node.detector.kernel import traits as can
 from motejury_node.detector.kernel.arrays import Floats, zeros
 from motejury_node.detector.kernel.floats import HOUR, LARGEST, TINY, clip, median3, shortest
 from motejury_node.detector.kernel.past import day_length, hour_of, surprise
-from motejury_node.detector.kernel.rules import overshoot
+from motejury_node.detector.kernel.rules import highest_seen, lowest_seen, overshoot
 from motejury_node.detector.kernel.scene import Scene
 from motejury_node.detector.kernel.traits import Traits
 
@@ -106,8 +106,8 @@ class Figures:
         lowest, highest = state[at.LOWEST], state[at.HIGHEST]
         span = max(highest - lowest, unit)
         self._log("beyond the range", (x - highest if way > 0.0 else lowest - x) / span)
-        self._log("steps below the highest", abs(max(highest, state[at.TODAY_HIGHEST]) - x) / unit)
-        self._log("steps above the lowest", abs(x - min(lowest, state[at.TODAY_LOWEST])) / unit)
+        self._log("steps below the highest", abs(highest_seen(state) - x) / unit)
+        self._log("steps above the lowest", abs(x - lowest_seen(state)) / unit)
         self._log("swing", swing / unit)
         self._log("daily peak step", state[at.STEP_PEAKS + at.USUAL] / unit)
         self._log("range in swings", span / swing)

@@ -55,11 +55,11 @@ def possible(estimate: float, state: Floats, traits: Traits) -> float:
     return max(traits.low, min(traits.high, estimate))
 
 
-def _lowest(state: Floats) -> float:
+def lowest_seen(state: Floats) -> float:
     return min(state[at.LOWEST], state[at.TODAY_LOWEST])
 
 
-def _highest(state: Floats) -> float:
+def highest_seen(state: Floats) -> float:
     return max(state[at.HIGHEST], state[at.TODAY_HIGHEST])
 
 
@@ -69,7 +69,7 @@ def is_resting(x: float, state: Floats, traits: Traits) -> bool:
         full = 100.0 if state[at.HIGHEST] > 2.0 else 1.0  # per cent, or a fraction
         return tuning.SATURATED * full <= x <= full / tuning.SATURATED
     if traits.flags & RESTS:
-        return x == 0.0 or x <= _lowest(state) or x >= _highest(state)
+        return x == 0.0 or x <= lowest_seen(state) or x >= highest_seen(state)
     return x == 0.0 and traits.turn != 0.0  # weather stations write a calm as a direction of 0
 
 
@@ -82,7 +82,11 @@ def could_be_real(kind: int, state: Floats, scene: Scene, traits: Traits) -> boo
     """What switches can do anything near its range for a while, and most quantities can change gradually alone."""
     if traits.flags & SWITCHES:
         if kind == labels.SPIKE:
-            return 2.0 * _lowest(state) - _highest(state) < scene.x < 2.0 * _highest(state) - _lowest(state)
+            return (
+                2.0 * lowest_seen(state) - highest_seen(state)
+                < scene.x
+                < 2.0 * highest_seen(state) - lowest_seen(state)
+            )
         return kind != labels.STUCK or scene.run < tuning.LEARNING_READINGS
     if kind not in (labels.OFFSET, labels.DRIFT) or traits.flags & UNIFORM:
         return False
@@ -94,7 +98,7 @@ def is_glitch(state: Floats, scene: Scene, traits: Traits) -> bool:
     """What has mass behind it cannot leave by far and be back at the next reading, however many nodes say so."""
     if not traits.flags & (INERT | UNIFORM) or traits.flags & BURSTS or state[at.LABEL] == labels.ERROR:
         return False
-    usual = max(_highest(state) - _lowest(state), tuning.NEAR_STEPS * scene.unit)
+    usual = max(highest_seen(state) - lowest_seen(state), tuning.NEAR_STEPS * scene.unit)
     is_back = abs(scene.step + scene.next_step) + abs(scene.last_step) < tuning.NEAR_SHARE * abs(scene.step)
     return is_back and abs(scene.step) > 2.0 * usual
 

@@ -60,8 +60,10 @@ def rule_counter(state: Floats, scene: Scene) -> None:
 def rule(state: Floats, scene: Scene, judge: Judge, traits: Traits) -> float:
     """Give the label of a reading that the judge has weighed, and return how far to learn from it."""
     if rule_unweighed(state, scene):
-        judge.diagnose()
-        return 0.0 if scene.flaw else 1.0
+        if not scene.flaw:
+            return 1.0
+        judge.diagnose()  # for the estimate
+        return 0.0
     if not state[at.MOVES] and not scene.step and 2.0 * state[at.JUDGED] < 3.0 * tuning.LEARNING_READINGS:
         return 1.0  # a new sensor that has not moved may only be waiting for something to measure
     odds, label = judge.odds, state[at.LABEL]

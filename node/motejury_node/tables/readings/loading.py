@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motejury_node.errors import UserError
+from motejury_node.limits import REPEAT_SECONDS
 from motejury_node.tables.names import plain
 from motejury_node.tables.options import ReadOptions
 from motejury_node.tables.readings import radio
@@ -111,7 +112,7 @@ class _Loader:
             self._drop(start, np.isin(np.frombuffer(self._series, np.int32)[start:], text_series))
         if layout.is_radio_log and (is_repeat := radio.find_repeats(*self._copy(slice(start, None)))).any():
             self._drop(start, is_repeat)
-            notes.append(f"counted once: values that the radio repeated within {radio.REPEAT_SECONDS:g} seconds")
+            notes.append(f"counted once: values that the radio repeated within {REPEAT_SECONDS:g} seconds")
         times, series, values = self._copy(slice(start, start + _CHECKED_VALUES))
         check_hours(sheet, clock.parser.zone, times, series)
         check_node_column(sheet, layout, times, series, values)

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-REPEAT_SECONDS = 5.0
+from motejury_node.limits import REPEAT_SECONDS
+
 RADIO_FIELDS = frozenset(
     {"model", "type", "subtype", "mic", "mod", "freq", "freq1", "freq2", "rssi", "snr", "noise", "sequence_num"}
     | {"test", "startup", "newbattery", "transmit", "button"}
